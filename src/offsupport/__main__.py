@@ -1,0 +1,3 @@
+from offsupport.cli import app
+
+app(prog_name="offsupport")

@@ -1,0 +1,1 @@
+"""Behaviour policies, coverage and sampling."""

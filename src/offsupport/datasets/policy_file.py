@@ -1,0 +1,109 @@
+"""A policy given as a table in a file."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from offsupport.errors import InputError
+from offsupport.planning.model import normalised
+
+SUM_TOLERANCE = 0.02  # probabilities are often rounded to two places
+LONG_COLUMNS = ("state", "action", "probability")
+Row = tuple[int, list[str]]  # a line number and its cells
+
+
+def load(path: Path, n_actions: int, needed: np.ndarray) -> np.ndarray:
+    """Read an `.npy` array or a text table. Only the states marked in `needed` must have a distribution."""
+    shape = len(needed), n_actions
+    try:
+        table = _read_array(path) if path.suffix.lower() == ".npy" else _read_text(path, shape)
+        if table.shape != shape:
+            raise InputError(f"the table has shape {table.shape}, but the environment needs (states, actions) {shape}.")
+        if not (table >= 0).all():
+            state, action = np.argwhere(~(table >= 0))[0]
+            raise InputError(f"state {state}, action {action}: {table[state, action]:g} is not a probability.")
+        for state in np.flatnonzero(needed & (abs(table.sum(axis=1) - 1) > SUM_TOLERANCE)):
+            raise InputError(f"state {state}: the probabilities sum to {table[state].sum():g}, not 1.")
+    except InputError as error:
+        raise InputError(f"behavior.path: {path}: {error}") from error
+    return normalised(table)
+
+
+def _read_array(path: Path) -> np.ndarray:
+    try:
+        return np.asarray(np.load(path), dtype=float)
+    except (ValueError, EOFError) as error:
+        raise InputError(f"this is not a numeric array, as numpy.save writes ({error}).") from error
+
+
+def _read_text(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    """One row per state, perhaps after a column of states; or one row per pair under `state, action, probability`."""
+    rows = _rows(path)
+    for position, (_, cells) in enumerate(rows):
+        names = [cell.lower() for cell in cells]
+        if set(LONG_COLUMNS) <= set(names):
+            return _from_pairs(rows[position + 1 :], [names.index(name) for name in LONG_COLUMNS], shape)
+    # Whatever stands above the first row of numbers is a title or a header.
+    first = next((at for at, (_, cells) in enumerate(rows) if all(_parse(cell) is not None for cell in cells)), 0)
+    rows = rows[first:]
+    if len(rows) == shape[0] + 1 and rows[0][1] == [str(action) for action in range(shape[1])]:
+        rows = rows[1:]
+    if rows and len(rows[0][1]) == shape[1] + 1:
+        pairs = [(line, [cells[0], str(action), cell]) for line, cells in rows for action, cell in enumerate(cells[1:])]
+        return _from_pairs(pairs, [0, 1, 2], shape)
+    return np.array([[_number(row, column) for column in range(len(row[1]))] for row in rows])
+
+
+def _rows(path: Path) -> list[Row]:
+    """The rows that hold anything, without the columns that hold nothing."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError as error:
+        raise InputError("this is not UTF-8 text. Save it as 'CSV UTF-8', or as .npy.") from error
+    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip() and not line.startswith("#")]
+    body = numbered[len(numbered) // 2][1] if numbered else ""
+    separator = next((mark for mark in "\t;|," if mark in body), " ")
+    rows = []
+    for number, line in numbered:
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        if any(cells):
+            rows.append((number, cells))
+    width = max((len(cells) for _, cells in rows), default=0)
+    padded = [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
+    # A title may stand in a column of its own, so the lower rows say which columns are in use.
+    used = [column for column in range(width) if any(cells[column] for _, cells in padded[len(padded) // 2 :])]
+    return [(number, [cells[column] for column in used]) for number, cells in padded]
+
+
+def _from_pairs(rows: list[Row], columns: list[int], shape: tuple[int, int]) -> np.ndarray:
+    table = np.zeros(shape)
+    lines: dict[tuple[int, int], int] = {}
+    for row in rows:
+        state, action, probability = (_number(row, column) for column in columns)
+        for name, index, limit in (("state", state, shape[0]), ("action", action, shape[1])):
+            if not (index.is_integer() and 0 <= index < limit):
+                raise InputError(f"line {row[0]}: {name} {index:g} is not a whole number from 0 to {limit - 1}.")
+        pair = int(state), int(action)
+        if lines.setdefault(pair, row[0]) != row[0]:
+            raise InputError(f"line {row[0]}: state {pair[0]}, action {pair[1]} is on line {lines[pair]} already.")
+        table[pair] = probability
+    return table
+
+
+def _number(row: Row, column: int) -> float:
+    line, cells = row
+    value = _parse(cells[column])
+    if value is None:
+        raise InputError(
+            f"line {line}: expected a number, but found {repr(cells[column]) if cells[column] else 'an empty cell'}."
+        )
+    return value
+
+
+def _parse(cell: str) -> float | None:
+    """Only probabilities have fractions here, so a comma can only be a decimal mark."""
+    try:
+        return float(cell.replace(",", ".").removesuffix("%")) / (100 if cell.endswith("%") else 1)
+    except ValueError:
+        return None

@@ -1,0 +1,69 @@
+"""All that a learner is given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from offsupport.datasets.transitions import Transitions
+from offsupport.planning.model import Model, normalised
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A dataset with the public facts of its environment. Learners never see the environment itself."""
+
+    transitions: Transitions
+    discount: float
+    reward_range: tuple[float, float]
+    features: np.ndarray | None = None  # None stands for one-hot
+    known_behavior: np.ndarray | None = None  # only where the study asks for it
+    seed: int = 0  # for the learner's own randomness
+
+    @cached_property
+    def _row_pair(self) -> np.ndarray:
+        rows = self.transitions
+        return np.cumsum(np.diff(rows.state * rows.n_actions + rows.action, prepend=-1) > 0) - 1
+
+    @cached_property
+    def count(self) -> np.ndarray:
+        """How often each of the model's pairs was seen."""
+        return np.bincount(self._row_pair, self.transitions.count)
+
+    @cached_property
+    def model(self) -> Model:
+        """The empirical truncated model: maximum likelihood on the pairs seen, and the sink elsewhere."""
+        rows, pair = self.transitions, self._row_pair
+        first = np.flatnonzero(np.diff(pair, prepend=-1))
+        share = rows.count / self.count[pair]
+        return Model(
+            n_states=rows.n_states,
+            n_actions=rows.n_actions,
+            discount=self.discount,
+            lowest_reward=self.reward_range[0],
+            state=rows.state[first],
+            action=rows.action[first],
+            reward=np.bincount(pair, rows.reward_sum) / self.count,
+            ending=np.bincount(pair, share * rows.ended),
+            edge_pair=pair[~rows.ended],
+            edge_target=rows.next_state[~rows.ended],
+            edge_probability=share[~rows.ended],
+        )
+
+    @cached_property
+    def start(self) -> np.ndarray:
+        return self.transitions.start_count / self.transitions.start_count.sum()
+
+    @cached_property
+    def behavior(self) -> np.ndarray:
+        """The known behaviour policy, or else its clone, which is uniform in states without data."""
+        return normalised(self.model.table(self.count)) if self.known_behavior is None else self.known_behavior
+
+    def unit_reward(self, reward: np.ndarray) -> np.ndarray:
+        """Map rewards to [0, 1]."""
+        low, high = self.reward_range
+        return (reward - low) / (high - low)
+
+    def unit_value(self, value: np.ndarray) -> np.ndarray:
+        """Map values to [0, 1 / (1 - discount)], where 0 is the sink."""
+        return self.unit_reward((1 - self.discount) * value) / (1 - self.discount)

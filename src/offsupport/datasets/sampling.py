@@ -1,0 +1,97 @@
+"""Drawing datasets from an environment."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from offsupport.datasets.transitions import Transitions, tally
+from offsupport.environments.mdp import MDP
+from offsupport.planning.chain import Chain
+
+EPISODES_AT_ONCE = 1 << 18
+
+
+@dataclass(frozen=True)
+class Source:
+    """A data distribution: episodes of at most `horizon` steps or, without a horizon, independent draws.
+
+    A step into a hidden state is logged, and then the episode is cut as by a timeout.
+    """
+
+    mdp: MDP
+    behavior: np.ndarray
+    hidden: np.ndarray
+    horizon: int | None = None
+
+    @cached_property
+    def support(self) -> np.ndarray:
+        """The pairs that have a positive chance of being drawn, whether or not a sample holds them."""
+        if self.horizon is not None:
+            steps = self.horizon - 1.0
+        else:
+            steps = np.inf if self.mdp.discount > 0 else 0.0
+        states = self._chain.reachable(self.mdp.initial > 0, steps) & ~self.hidden
+        return states[:, None] & (self.behavior > 0)
+
+    def sample(self, size: int, rng: np.random.Generator) -> Transitions:
+        """Draw `size` transitions and as many start states or, with a horizon, `size` episodes."""
+        starts = rng.multinomial(size, self.mdp.initial)
+        if self.horizon is None:
+            count = rng.multinomial(size, self._independent)
+        else:
+            count = self._episodes(starts, self.horizon, rng)
+        mdp, drawn = self.mdp, self._outcomes[count > 0]
+        state, action = np.divmod(mdp.pair[drawn], mdp.n_actions)
+        return tally(
+            mdp.n_actions,
+            starts,
+            state=state,
+            action=action,
+            reward=mdp.reward[drawn],
+            next_state=mdp.next_state[drawn],
+            ended=mdp.ended[drawn],
+            count=count[count > 0],
+        )
+
+    @cached_property
+    def _chain(self) -> Chain:
+        return self.mdp.model.chain(self.behavior).stopped_at(self.hidden)
+
+    @cached_property
+    def _outcomes(self) -> np.ndarray:
+        """Indices of the environment's outcomes that can be logged."""
+        return np.flatnonzero(self.support.ravel()[self.mdp.pair])
+
+    @cached_property
+    def _given_state(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each loggable outcome's state, and its probability there."""
+        pair = self.mdp.pair[self._outcomes]
+        return pair // self.mdp.n_actions, self.behavior.ravel()[pair] * self.mdp.probability[self._outcomes]
+
+    @cached_property
+    def _independent(self) -> np.ndarray:
+        """Each loggable outcome's probability when states follow the behaviour's discounted occupancy."""
+        state, probability = self._given_state
+        mass = self._chain.visits(self.mdp.initial, self.mdp.discount)[state] * probability
+        return mass / mass.sum()
+
+    def _episodes(self, starts: np.ndarray, horizon: int, rng: np.random.Generator) -> np.ndarray:
+        """Step many episodes together. One uniform number picks an episode's action and outcome."""
+        owner, probability = self._given_state
+        edges = np.concatenate([[0.0], probability.cumsum()])
+        bounds = np.searchsorted(owner, np.arange(self.mdp.n_states + 1))
+        next_state = self.mdp.next_state[self._outcomes]
+        goes_on = ~(self.mdp.ended[self._outcomes] | self.hidden[next_state])
+        count = np.zeros(len(owner), dtype=np.int64)
+        last = starts.cumsum()
+        for first in range(0, last[-1], EPISODES_AT_ONCE):
+            state = np.searchsorted(last, np.arange(first, min(first + EPISODES_AT_ONCE, last[-1])), side="right")
+            for _ in range(horizon):
+                outcome = np.searchsorted(edges, edges[bounds[state]] + rng.random(len(state)), side="right") - 1
+                outcome = np.minimum(outcome, bounds[state + 1] - 1)
+                np.add.at(count, outcome, 1)
+                state = next_state[outcome[goes_on[outcome]]]
+                if not len(state):
+                    break
+        return count

@@ -1,0 +1,1 @@
+"""Finite environments, and the adapters that load them."""

@@ -1,0 +1,57 @@
+"""Gymnasium environments that publish a transition table."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
+
+from offsupport.environments.mdp import MDP
+from offsupport.errors import InputError, suggest
+
+
+def load(env_id: str, options: dict[str, Any], discount: float, map_rng: np.random.Generator | None = None) -> MDP:
+    """With `map_rng`, draw the FrozenLake map that Gymnasium would draw without a seed."""
+    if map_rng is not None:
+        options = options | {"desc": generate_random_map(seed=int(map_rng.integers(2**31)))}
+    env = _make(env_id, options)
+    core: Any = env.unwrapped
+    if not (hasattr(core, "P") and hasattr(core, "initial_state_distrib")):
+        raise InputError(
+            f"id: '{env_id}' has no transition table (`P` and `initial_state_distrib`), "
+            "so it cannot be evaluated exactly."
+        )
+    if getattr(core, "fickle_passenger", False):
+        raise InputError("options.fickle_passenger: the passenger's change of mind is not in Taxi's transition table.")
+    n_actions = int(core.action_space.n)
+    outcomes = [
+        (state * n_actions + action, *outcome)
+        for state in range(len(core.initial_state_distrib))
+        for action in range(n_actions)
+        for outcome in core.P[state][action]
+        if outcome[0] > 0
+    ]
+    pair, probability, next_state, reward, ended = np.array(outcomes, dtype=float).T
+    return MDP(
+        n_actions=n_actions,
+        discount=discount,
+        initial=np.asarray(core.initial_state_distrib, dtype=float),
+        pair=pair.astype(np.int64),
+        probability=probability,
+        next_state=next_state.astype(np.int64),
+        reward=reward,
+        ended=ended.astype(bool),
+        time_limit=env.spec.max_episode_steps if env.spec else None,
+    )
+
+
+def _make(env_id: str, options: dict[str, Any]) -> gymnasium.Env:
+    try:
+        return gymnasium.make(env_id, **options)
+    except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
+        tabular = [name for name, spec in gymnasium.registry.items() if "toy_text" in str(spec.entry_point)]
+        raise InputError(f"id: Gymnasium has no '{env_id}'. {suggest(env_id, tabular)}") from error
+    except (gymnasium.error.Error, ImportError) as error:
+        raise InputError(f"id: Gymnasium cannot load '{env_id}': {error}") from error
+    except (TypeError, ValueError, KeyError, AssertionError) as error:
+        raise InputError(f"options: '{env_id}' refused them: {type(error).__name__}: {error}") from error

@@ -1,0 +1,1 @@
+"""Function classes whose parameters are stacked over runs."""

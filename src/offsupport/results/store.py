@@ -1,0 +1,45 @@
+"""The run store: every trained run under its key, in one file for each shard."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from offsupport.algorithms.base import Fit
+from offsupport.naming import digest
+from offsupport.results import bundle
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The stored runs of one environment and block of seeds. Files are only ever added, each in one step."""
+
+    folder: Path
+
+    def index(self, verify: bool = False) -> dict[str, Path]:
+        """The file of each key. With `verify`, every byte is checked. Damaged files are deleted."""
+        index = {}
+        for piece in sorted(self.folder.glob("*.npz")):
+            try:
+                index |= {record["key"]: piece for record in bundle.read(piece, None if verify else ["key"])}
+            except bundle.DamagedError as error:
+                if isinstance(error.__cause__, PermissionError):
+                    raise
+                piece.unlink(missing_ok=True)
+        return index
+
+    def add(self, fits: Mapping[str, Fit]) -> Path:
+        piece = self.folder / f"{digest(list(fits))}.npz"
+        bundle.write(piece, [{"key": key, **bundle.record_of(fit)} for key, fit in fits.items()], compress=True)
+        return piece
+
+    def fits(self, keys: Iterable[str]) -> Iterator[tuple[str, Fit]]:
+        """Those of the runs that are stored, one file at a time."""
+        index, wanted = self.index(), defaultdict(set)
+        for key in keys:
+            if key in index:
+                wanted[index[key]].add(key)
+        for piece, names in wanted.items():
+            for record in bundle.read(piece):
+                if record["key"] in names:
+                    yield record["key"], Fit(**{field.name: record[field.name] for field in fields(Fit)})

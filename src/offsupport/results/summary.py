@@ -1,0 +1,79 @@
+"""A study's results as one labelled array, in zarr and in CSV."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from offsupport.errors import InputError
+from offsupport.results.files import replacing
+from offsupport.results.variables import DIMENSIONS, FORMAT_VERSION, VARIABLES
+from offsupport.study.layout import Part
+from offsupport.study.model import Study
+
+CHUNK = 4_000_000  # entries; few files, since clusters count them
+
+
+def assemble(study: Study, scores: Iterable[tuple[Part, list[dict[str, Any]]]]) -> xr.Dataset:
+    """Lay the scored runs out on the study's grid. A combination that does not apply is `skipped`."""
+    labels = (study.environments, study.datasets, study.sizes, study.algorithms, range(study.seeds))
+    # Labels are objects, as zarr has no stable type for NumPy's fixed-width strings.
+    axes = {
+        name: pd.Index(list(values), dtype=np.int64 if name in ("size", "seed") else object)
+        for name, values in zip(DIMENSIONS, labels, strict=True)
+    }
+    shape = tuple(map(len, axes.values()))
+    arrays = {name: np.full(shape, np.nan) for name in VARIABLES} | {"status": np.full(shape, "skipped", dtype=object)}
+    for part, rows in scores:
+        table = pd.DataFrame(rows).assign(environment=part.environment, dataset=part.dataset)
+        place = tuple(axis.get_indexer(table[name]) for name, axis in axes.items())
+        for name, array in arrays.items():
+            array[place] = table[name].to_numpy()
+    meanings = VARIABLES | {"status": "ok, unconverged, failed, or skipped where the combination does not apply"}
+    return xr.Dataset(
+        {name: (DIMENSIONS, array, {"description": meanings[name]}) for name, array in arrays.items()},
+        coords={name: axis.to_numpy() for name, axis in axes.items()},
+        attrs={
+            "format_version": FORMAT_VERSION,
+            "offsupport_version": version("offsupport"),
+            "study": study.model_dump_json(),
+        },
+    )
+
+
+def write_zarr(results: xr.Dataset, path: Path) -> None:
+    """Format 2, which alone opens without a warning, with or without consolidated metadata."""
+    shape = results["status"].shape
+    chunks = (*shape[:-1], max(1, min(shape[-1], CHUNK // int(np.prod(shape[:-1])))))
+    encoding = {name: {"chunks": chunks} for name in results.data_vars}
+    with replacing(path) as draft:
+        results.to_zarr(draft, zarr_format=2, consolidated=True, encoding=encoding, write_empty_chunks=True)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = table.select_dtypes(exclude=["number", "bool"]).columns
+    guarded = {name: table[name].astype(object).replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in text}
+    with replacing(path) as draft:
+        table.assign(**guarded).to_csv(draft, index=False)
+
+
+def run_table(results: xr.Dataset) -> pd.DataFrame:
+    """One row for each run."""
+    return results[["status", *VARIABLES]].to_dataframe(DIMENSIONS).reset_index()
+
+
+def open_results(path: str | Path) -> xr.Dataset:
+    """Load a study's results, given its folder `results/<name>` or the zarr store itself."""
+    stores = [Path(path) / below for below in ("summary/results.zarr", "results.zarr", "")]
+    store = next((store for store in stores if (store / ".zmetadata").is_file()), None)
+    if store is None:
+        raise InputError(f"{path}: there are no results here. Give the folder results/<name> of a finished study.")
+    results = xr.open_zarr(store).load()
+    if results.attrs["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{store} was written by a later release of offsupport. Upgrade to read it.")
+    return results

@@ -1,0 +1,95 @@
+"""The `datasets` of a study file."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from offsupport.study.environments import BaseEnvironment, Sepsis
+from offsupport.study.section import InputFile, Real, Section, Whole
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+    from numpy.random import Generator
+
+    from offsupport.environments.mdp import MDP
+
+
+class Uniform(Section):
+    kind: Literal["uniform"]
+
+    def build(self, mdp: MDP, rng: Generator) -> ndarray:
+        return mdp.uniform_policy
+
+
+class EpsilonGreedy(Section):
+    kind: Literal["epsilon-greedy"]
+    epsilon: Real = Field(0.5, ge=0, le=1)
+
+    def build(self, mdp: MDP, rng: Generator) -> ndarray:
+        from offsupport.datasets import behavior
+
+        return behavior.epsilon_greedy(mdp, self.epsilon)
+
+
+class Softmax(Section):
+    kind: Literal["softmax"]
+    temperature: Real = Field(1.0, gt=0, description="In the environment's reward units.")
+
+    def build(self, mdp: MDP, rng: Generator) -> ndarray:
+        from offsupport.datasets import behavior
+
+        return behavior.softmax(mdp, self.temperature)
+
+
+class Optimality(Section):
+    kind: Literal["optimality"]
+    level: Real = Field(ge=0, le=1, description="0 is as good as the uniform policy, and 1 is optimal.")
+
+    def build(self, mdp: MDP, rng: Generator) -> ndarray:
+        from offsupport.datasets import behavior
+
+        return behavior.of_optimality(mdp, self.level, rng)
+
+
+class Table(Section):
+    kind: Literal["file"]
+    path: InputFile
+
+    def build(self, mdp: MDP, rng: Generator) -> ndarray:
+        from offsupport.datasets import policy_file
+
+        return policy_file.load(self.path, mdp.n_actions, mdp.reachable)
+
+
+class Clinicians(Section):
+    kind: Literal["clinicians"]
+    admissible_only: bool = False
+
+    def build(self, mdp: MDP, rng: Generator) -> ndarray:
+        from offsupport.datasets import behavior
+
+        return behavior.clinicians(mdp, self.admissible_only)
+
+
+Behavior = Annotated[Uniform | EpsilonGreedy | Softmax | Optimality | Table | Clinicians, Field(discriminator="kind")]
+
+
+class Dataset(Section):
+    behavior: Behavior = Uniform(kind="uniform")
+    hide_actions: Real = Field(0.0, ge=0, lt=1, description="The share of reachable pairs that is never taken.")
+    hide_states: Real = Field(0.0, ge=0, lt=1, description="The share of reachable states that is never acted in.")
+    sampling: Literal["iid", "episodes"] = "iid"
+    horizon: Whole | None = Field(None, ge=1, le=1_000_000, description="By default, the environment's time limit.")
+    environments: tuple[str, ...] | None = Field(None, min_length=1, description="By default, all that it applies to.")
+
+    @model_validator(mode="after")
+    def _horizon_needs_episodes(self) -> Self:
+        if self.horizon is not None and self.sampling == "iid":
+            raise ValueError("'horizon' needs 'sampling: episodes'")
+        return self
+
+    def applies_to(self, label: str, environment: BaseEnvironment) -> bool:
+        possible = isinstance(environment, Sepsis) or not isinstance(self.behavior, Clinicians)
+        return possible and (self.environments is None or label in self.environments)

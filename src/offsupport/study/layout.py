@@ -1,0 +1,85 @@
+"""How a study is cut into jobs, and where their files go. Building the DAG needs only this and the study."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from offsupport.naming import slug
+from offsupport.study.model import Study
+
+SEEDS_PER_BLOCK = 250
+
+
+@dataclass(frozen=True)
+class Part:
+    """One dataset in one environment, for one block of seeds and every size."""
+
+    environment: str
+    dataset: str
+    block: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    study: Study
+
+    @property
+    def folder(self) -> Path:
+        return Path("results") / self.study.name
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [
+            Part(label, name, block)
+            for label, environment in self.study.environments.items()
+            for block in range(-(-self.study.seeds // SEEDS_PER_BLOCK))
+            for name, dataset in self.study.datasets.items()
+            if dataset.applies_to(label, environment)
+        ]
+
+    @cached_property
+    def part_jobs(self) -> dict[str, Part]:
+        return {self.part_name(part): part for part in self.parts}
+
+    @cached_property
+    def environment_jobs(self) -> dict[str, Part]:
+        """For each environment file, one of the parts that read it."""
+        return {self.environment_name(part): part for part in self.parts}
+
+    def seeds(self, block: int) -> range:
+        return range(block * SEEDS_PER_BLOCK, min((block + 1) * SEEDS_PER_BLOCK, self.study.seeds))
+
+    def instance_seeds(self, part: Part) -> range:
+        """The seeds whose instances stand in the part's environment file. A fixed environment has one for all."""
+        return self.seeds(part.block) if self.study.environments[part.environment].random else range(1)
+
+    def environment_name(self, part: Part) -> str:
+        return f"{slug(part.environment)}.{self.instance_seeds(part).start // SEEDS_PER_BLOCK}"
+
+    def part_name(self, part: Part) -> str:
+        return f"{slug(part.environment)}.{slug(part.dataset)}.{part.block}"
+
+    def environment_file(self, part: Part) -> Path:
+        return self.folder / "work" / "environments" / f"{self.environment_name(part)}.npz"
+
+    def dataset_file(self, part: Part) -> Path:
+        return self.folder / "work" / "datasets" / f"{self.part_name(part)}.npz"
+
+    def score_file(self, part: Part) -> Path:
+        return self.folder / "work" / "scores" / f"{self.part_name(part)}.npz"
+
+    @property
+    def seals(self) -> Path:
+        return self.folder / "work" / "seals"
+
+    @property
+    def store(self) -> Path:
+        return self.folder / "runs"
+
+    @property
+    def summary(self) -> Path:
+        return self.folder / "summary"
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report"

@@ -1,0 +1,106 @@
+"""Reading a study file, with errors that name the key."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from offsupport.errors import InputError, suggest
+from offsupport.study.model import Study
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        """Refuse a repeated key, which YAML would let replace the first without a word."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"the key '{key.value}' is repeated", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        raise InputError(f"{path}, line {line}: this is not valid YAML: {error.problem}.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: this is not UTF-8 text.") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected keys such as 'name' and 'environments'. Start with `offsupport init`.")
+    return content
+
+
+def read_study(path: Path, content: dict[str, Any] | None = None) -> Study:
+    """Check the study at `path`. Snakemake passes `content`, which is the file with the command line's changes."""
+    written = read_yaml(path)
+    content = written if content is None else content
+    try:
+        return Study.model_validate(content, context={"folder": path.parent})
+    except ValidationError as error:
+        causes = defaultdict(list)
+        for detail in error.errors():
+            causes[_place(detail, content)].append(detail)
+        lines = [f"{path}: {place}{': ' if place else ''}{_cause(details)}" for place, details in causes.items()]
+        raise InputError("\n".join(lines)) from None
+
+
+def _place(detail: ErrorDetails, content: Any) -> str:
+    """The dotted key, without the names that pydantic adds for the branches of a union."""
+    keys = []
+    for position, key in enumerate(detail["loc"], 1):
+        is_branch = isinstance(content, dict) and content.get("kind") == key and position < len(detail["loc"])
+        if isinstance(content, dict) and key in content and not is_branch:
+            content = content[key]
+        elif isinstance(content, list) and isinstance(key, int) and key < len(content):
+            content = content[key]
+        elif detail["type"] != "missing" or position < len(detail["loc"]):
+            continue
+        keys.append(str(key))
+    if detail["type"] == "unknown_key":
+        keys.append(detail["ctx"]["key"])
+    if detail["type"].startswith("union_tag"):
+        keys.append("kind")
+    return ".".join(keys)
+
+
+def _cause(details: list[ErrorDetails]) -> str:
+    """One sentence for the errors of one key. A key that takes a number or a word has one error for each."""
+    first = details[0]
+    match first["type"]:
+        case "unknown_key":
+            return first["msg"]
+        case "missing" | "union_tag_not_found":
+            return "this key is required."
+        case "union_tag_invalid":
+            tag = first["ctx"]["tag"]
+            return f"there is no kind '{tag}'. {suggest(tag, re.findall(_QUOTED, first['ctx']['expected_tags']))}"
+        case "value_error" if len(details) == 1:
+            message = str(first["ctx"]["error"])
+            return message if message[-1] in ".?" else f"{message}."
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return f"expected keys and values, but found {first['input']!r}."
+    wishes = [
+        re.sub(r"^(Input should be|Value error, expected) ", "", detail["msg"]).split(", unable")[0]
+        for detail in details
+    ]
+    words = [
+        word for detail in details if detail["type"] == "literal_error" for word in re.findall(_QUOTED, detail["msg"])
+    ]
+    hint = suggest(first["input"], words) if words and isinstance(first["input"], str) else ""
+    lead = "expected " if first["msg"].startswith(("Input should be", "Value error")) else ""
+    return f"{lead}{' or '.join(wishes)}, but found {first['input']!r}.{f' {hint}' if hint.startswith('Did') else ''}"
+
+
+_QUOTED = r"'([^']*)'"

@@ -1,0 +1,92 @@
+"""From a study to its runs, and from runs to the stacks that train together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from offsupport.algorithms.base import BaseSettings, MinimaxSettings
+from offsupport.naming import digest
+from offsupport.results.cells import Cell, DatasetFile
+from offsupport.results.store import Shelf
+from offsupport.study.algorithms import Algorithm
+from offsupport.study.layout import Layout, Part
+
+# Work per step, in units of one distinct transition. A stack of this much fits a core's cache and hides Python's cost.
+CPU_BUDGET = 400_000
+MAX_RUNS = 1000
+
+
+@dataclass(frozen=True)
+class Run:
+    key: str
+    part: Part
+    cell: Cell
+
+
+@dataclass(frozen=True)
+class Shard:
+    shelf: Shelf
+    label: str
+    algorithm: Algorithm
+    runs: tuple[Run, ...]
+
+    @property
+    def work(self) -> int:
+        return sum(_work(run.cell, self.algorithm.settings) for run in self.runs)
+
+
+def shelf_of(layout: Layout, part: Part) -> Shelf:
+    """Named by content, so that a renamed environment finds its runs."""
+    study = layout.study
+    return Shelf(
+        layout.store / f"{digest(study.root_seed, study.environments[part.environment].identity())[:16]}.{part.block}"
+    )
+
+
+def runs_of(part: Part, cells: Sequence[Cell], algorithm: Algorithm) -> list[Run]:
+    learner, knows_behavior = algorithm.digest(), algorithm.knows_behavior
+    return [Run(cell.run_key(learner, knows_behavior), part, cell) for cell in cells]
+
+
+def plan(layout: Layout, budget: int = CPU_BUDGET) -> list[Shard]:
+    """Every shard of the study, whether stored or not.
+
+    Stacking changes the last bits of a result, so the stacks follow from the study and the budget alone. Runs of one
+    size go together, since they need about as much padding and as many steps.
+    """
+    shards, planned = [], set()
+    for _, group in groupby(layout.parts, key=lambda part: (part.environment, part.block)):
+        cells = {part: DatasetFile(layout.dataset_file(part)).cells for part in group}
+        shelf = shelf_of(layout, next(iter(cells)))
+        for label, algorithm in layout.study.algorithms.items():
+            runs = {run.key: run for part in cells for run in runs_of(part, cells[part], algorithm)}
+            # Two labels for the same thing share their runs.
+            new = sorted((run for key, run in runs.items() if (shelf, key) not in planned), key=_order)
+            planned |= {(shelf, key) for key in runs}
+            shards += [Shard(shelf, label, algorithm, stack) for stack in _stacks(new, algorithm.settings, budget)]
+    return shards
+
+
+def _order(run: Run) -> tuple[int, int, int, str]:
+    return run.cell.n_states, run.cell.size, run.cell.seed, run.cell.data_digest
+
+
+def _stacks(runs: list[Run], settings: BaseSettings, budget: int) -> Iterator[tuple[Run, ...]]:
+    for _, alike in groupby(runs, key=lambda run: (run.cell.n_states, run.cell.n_actions)):
+        stack: list[Run] = []
+        work = 0
+        for run in alike:
+            if stack and (work + _work(run.cell, settings) > budget or len(stack) == MAX_RUNS):
+                yield tuple(stack)
+                stack, work = [], 0
+            stack.append(run)
+            work += _work(run.cell, settings)
+        yield tuple(stack)
+
+
+def _work(cell: Cell, settings: BaseSettings) -> int:
+    work = cell.n_rows + 3 * (min(cell.n_rows, cell.n_states * cell.n_actions) + cell.n_states)
+    if isinstance(settings, MinimaxSettings) and settings.functions != "tabular":
+        widths = settings.hidden if settings.functions == "mlp" else ()
+        return 4 * work + 2 * cell.n_states * (sum(widths) + cell.n_actions)
+    return work

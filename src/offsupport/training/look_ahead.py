@@ -1,0 +1,79 @@
+"""Training linear functions and MLPs with the look-ahead step, a proximal method of multipliers.
+
+Plain descent-ascent circles around the saddle point. Here the value descends against the weight that one
+multiplicative step would give, and the weight follows that target. The saddle points are the same.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from offsupport.training.game import Coupling, Game, Outputs
+from offsupport.training.players import Players
+from offsupport.training.program import Program, gradient
+from offsupport.training.stack import Stack
+
+LOOK_AHEAD = 150.0  # the step of the log weight for a TD error of one unit of value
+SMALL_WEIGHT = 0.1  # below this, steps are additive, so that a weight near 0 can come back
+RATES = {"value": 1.0, "weight": 0.1}  # relative to the learning rate
+OTHER_RATE = 0.3
+LINEAR_RATE = 20.0  # a linear function has fewer parameters that move its output
+AVERAGING = 0.01
+
+
+def train(
+    data: Stack, game: Game, program: Program, hidden: Sequence[int], steps: int, learning_rate: float
+) -> tuple[Tensor, Outputs]:
+    """Return the weight and the other players' outputs."""
+    players = Players(data, game, program, hidden)
+    groups = [
+        {
+            "params": network.parameters(),
+            "lr": learning_rate * RATES.get(name, OTHER_RATE) * (1 if hidden else LINEAR_RATE),
+            "maximize": name in players.others and players.others[name].maximises,
+        }
+        for name, network in players.networks.items()
+    ]
+    optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-20, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1.0, 2 * (1 - step / steps)))
+    average = players.weight(players.raw("weight"))
+    for _ in range(steps):
+        optimiser.zero_grad()
+        average = average.lerp(_backward(data, game, players, average), AVERAGING)
+        optimiser.step()
+        schedule.step()
+    with torch.no_grad():
+        outputs = players.outputs({name: players.raw(name) for name in players.others})
+        return players.weight(players.raw("weight")), outputs
+
+
+def _backward(data: Stack, game: Game, players: Players, average: Tensor) -> Tensor:
+    """Leave each player's gradient in its parameters, and return the look-ahead weight."""
+    value, log_weight = players.value(), players.raw("weight")
+    weight = players.weight(log_weight)
+    slope = gradient(lambda w: game.lagrangian(data, value.detach(), w), weight)
+    if game.coupling:
+        # An opponent would feed on the weight's passing errors, so it plays against their slow average.
+        opposed = not all(player.maximises for player in players.others.values())
+        slope = slope + _backward_coupling(data, game.coupling, players, average if opposed else weight)
+    growth = (LOOK_AHEAD * data.per_mass(slope) / players.unit).clamp(-20, 3).exp()
+    ahead = ((weight + SMALL_WEIGHT) * growth - SMALL_WEIGHT).clamp(min=0).minimum(players.cap)
+    pull = (ahead - weight) / (ahead + weight + SMALL_WEIGHT)  # not weighted by mass, or rare pairs would never learn
+    (game.lagrangian(data, value, ahead) / players.unit - (pull * log_weight).sum(1, keepdim=True)).sum().backward()
+    return ahead
+
+
+def _backward_coupling(data: Stack, coupling: Coupling, players: Players, weight: Tensor) -> Tensor:
+    """Leave the gradients of the coupling's players in their parameters, and return the weight's."""
+    weight = weight.clone().requires_grad_()
+    raw = {name: players.raw(name) for name in players.others}
+    outputs = players.outputs(raw)
+    slope, *slopes = torch.autograd.grad(coupling.term(data, weight, outputs).sum(), [weight, *raw.values()])
+    with torch.no_grad():
+        inertias = [player.inertia(data, weight, outputs) for player in players.others.values()]
+    if raw:
+        torch.autograd.backward(
+            list(raw.values()), [(own / mass).where(mass > 0, 0.0) for own, mass in zip(slopes, inertias, strict=True)]
+        )
+    return slope

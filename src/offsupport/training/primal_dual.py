@@ -1,0 +1,132 @@
+"""Preconditioned primal-dual steps on tables, until the duality gap is small.
+
+The step is Chambolle and Pock's with diagonal preconditioning, reflected and anchored as in Halpern's iteration. Each
+run restarts by itself, and then rebalances its two step sizes and rescales each pair by its current flow.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from offsupport.training.program import PerRun, Program, Solution
+from offsupport.training.stack import Stack
+
+STEPS_PER_CHECK = 40
+STEPS_PER_POLISH = 400
+POLISH_SWEEPS = 40
+KEEP_STACK = 0.7  # finished runs are dropped once less than this share is still working
+
+
+@dataclass
+class Iterate(PerRun):
+    value: Tensor
+    flow: Tensor
+    anchor_value: Tensor
+    anchor_flow: Tensor
+    age: Tensor  # steps since the anchor was set
+    first_residual: Tensor
+    last_residual: Tensor
+    balance: Tensor  # how far the value moves for a unit relative change of the flow
+    scale: Tensor  # each pair's typical flow
+    least_scale: Tensor
+
+
+def solve(data: Stack, program: Program, start: Solution, tolerance: float, max_steps: int) -> Solution:
+    """Improve on `start` until each run's gap is within `tolerance` of its distance from the behaviour's objective."""
+    runs = torch.arange(len(data), device=data.device)
+    result = start.select(runs)
+    best, iterate = start, _first_iterate(data, program, start)
+    for elapsed in range(0, max_steps, STEPS_PER_CHECK):
+        working = ~(best.converged(tolerance) | best.diverged())
+        n_working = int(working.sum())
+        if n_working == 0:
+            break
+        if n_working < KEEP_STACK * len(runs):
+            result.assign(runs, best)
+            keep = working.flatten().nonzero().flatten()
+            runs, working = runs[keep], working[keep]
+            data, program = data.select(keep), program.select(keep)
+            best, iterate = best.select(keep), iterate.select(keep)
+        steps = min(STEPS_PER_CHECK, max_steps - elapsed)
+        value, flow = _advance(data, program, iterate, steps, elapsed + steps)
+        better = best.improved(data, program, value, flow, steps)
+        if (elapsed + steps) % STEPS_PER_POLISH == 0:
+            better = better.improved(data, program, value, _polished(data, program, value, flow), steps=0)
+        best = better.where(working, best)
+    result.assign(runs, best)
+    return result
+
+
+def _polished(data: Stack, program: Program, value: Tensor, flow: Tensor) -> Tensor:
+    """Keep the flow's policy, and pass on in each state just what arrives. The objective punishes any excess hard."""
+    entering = program.cost + program.value_curvature * value
+    for _ in range(POLISH_SWEEPS):
+        arriving = entering + data.discount * data.successors.transposed(flow)
+        flow = (data.normalise(flow) * data.at_state(arriving)).minimum(program.capacity)
+    return flow
+
+
+def _first_iterate(data: Stack, program: Program, start: Solution) -> Iterate:
+    value, flow = start.value, start.flow
+    total = program.behavior_flow.sum(1, keepdim=True)
+    scale = ((data.mass * total + program.behavior_flow) / 2).minimum(program.capacity)
+    spread = ((scale * data.td(program.behavior_value) ** 2).sum(1, keepdim=True) / total).sqrt()
+    never = torch.full_like(total, torch.inf)
+    return Iterate(
+        value=value,
+        flow=flow,
+        anchor_value=value,
+        anchor_flow=flow,
+        age=torch.zeros_like(total),
+        first_residual=never,
+        last_residual=never,
+        balance=3 * spread.where(spread > 1e-12, 1e-3),
+        scale=scale.maximum(flow),
+        least_scale=scale / 3,
+    )
+
+
+def _advance(data: Stack, program: Program, now: Iterate, steps: int, elapsed: int) -> tuple[Tensor, Tensor]:
+    """Take `steps` steps, restart the runs that are due, and return the last feasible value and flow."""
+    value_inertia = data.bellman_size.transposed(now.scale) / now.balance
+    value_rate = (1 / value_inertia).where(value_inertia > 0, 0.0)
+    flow_rate = (0.998 * now.scale / (now.balance * data.bellman_row_size)).where(data.seen, 0.0)
+    flow_inertia = (1 / flow_rate).where(flow_rate > 0, 0.0)
+    value_shrink = 1 / (1 + value_rate * program.value_curvature)
+    flow_shrink = 1 / (1 + flow_rate * program.flow_curvature)
+    no_flow = torch.zeros_like(now.flow)
+
+    def squared(value_move: Tensor, flow_move: Tensor) -> tuple[Tensor, Tensor]:
+        return (value_inertia * value_move**2).sum(1, keepdim=True), (flow_inertia * flow_move**2).sum(1, keepdim=True)
+
+    pulls = 1 / (now.age + torch.arange(2, steps + 2, device=data.device).view(-1, 1, 1))
+    for step, pull in enumerate(pulls):
+        slope = data.bellman.transposed(now.flow).add_(program.cost)
+        value = now.value.addcmul(value_rate, slope, value=-1).mul_(value_shrink)
+        value = value.clamp_(program.lowest, program.highest)
+        reflected = now.value.lerp(value, 2.0)
+        td = data.bellman(reflected).add_(program.payoff)
+        flow = now.flow.addcmul(flow_rate, td).mul_(flow_shrink).clamp_(no_flow, program.capacity)
+        if step in (0, steps - 1):
+            value_move, flow_move = value - now.value, flow - now.flow
+            crossed = 2 * (flow_move * data.bellman(value_move)).sum(1, keepdim=True)
+            residual = (sum(squared(value_move, flow_move)) + crossed).clamp(min=0).sqrt()
+            now.first_residual = now.first_residual.where(now.first_residual.isfinite(), residual)
+        now.value = reflected.lerp_(now.anchor_value, pull)
+        now.flow = now.flow.lerp(flow, 2.0).lerp_(now.anchor_flow, pull)
+    now.age = now.age + steps
+
+    # PDLP's three reasons to restart: much progress, some progress that has stopped, and age.
+    stalled = (residual <= 0.8 * now.first_residual) & (residual > now.last_residual)
+    due = (residual <= 0.2 * now.first_residual) | stalled | (now.age >= 0.36 * elapsed)
+    value_moved, flow_moved = squared(value - now.anchor_value, flow - now.anchor_flow)
+    imbalance = (value_moved / flow_moved).where(due & (value_moved > 0) & (flow_moved > 0), 1.0)
+    now.balance = (now.balance * (imbalance**0.35).clamp(0.2, 5)).clamp(1e-14, 1e14)
+    now.scale = (now.scale * (flow + now.least_scale).minimum(program.capacity)).sqrt().where(due, now.scale)
+    now.value, now.anchor_value = value.where(due, now.value), value.where(due, now.anchor_value)
+    now.flow, now.anchor_flow = flow.where(due, now.flow), flow.where(due, now.anchor_flow)
+    now.age = now.age.masked_fill(due, 0)
+    now.first_residual = now.first_residual.masked_fill(due, torch.inf)
+    now.last_residual = residual.masked_fill(due, torch.inf)
+    return value, flow

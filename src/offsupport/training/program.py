@@ -1,0 +1,158 @@
+"""A game's Lagrangian as a quadratic saddle-point problem, with the bounds that certify a solution."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Literal, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from offsupport.training.game import Game
+from offsupport.training.stack import Stack
+
+CAP_GROWTH = 0.5
+ROUNDING = 1e-11  # a gap that counts as none; objectives are of order 1
+
+
+@dataclass
+class PerRun:
+    """A dataclass whose fields are tensors with one row per run."""
+
+    def _parts(self) -> list[Tensor]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def select(self, runs: Tensor) -> Self:
+        return type(self)(*(part[runs] for part in self._parts()))
+
+    def assign(self, runs: Tensor, other: Self) -> None:
+        for part, new in zip(self._parts(), other._parts(), strict=True):
+            part[runs] = new
+
+    def where(self, keep: Tensor, other: Self) -> Self:
+        return type(self)(*(a.where(keep, b) for a, b in zip(self._parts(), other._parts(), strict=True)))
+
+
+def gradient(function: Callable[[Tensor], Tensor], at: Tensor) -> Tensor:
+    """Each run's gradient of its own entry of `function`."""
+    at = at.detach().requires_grad_()
+    with torch.enable_grad():
+        return torch.autograd.grad(function(at).sum(), at)[0]
+
+
+@dataclass
+class Program(PerRun):
+    """min over lowest <= v <= highest, max over 0 <= x <= capacity, where x = mass * weight is the flow, of
+
+    constant + cost v + value_curvature v^2 / 2 + x (payoff + bellman(v)) - flow_curvature x^2 / 2.
+    """
+
+    constant: Tensor
+    cost: Tensor
+    value_curvature: Tensor
+    payoff: Tensor
+    flow_curvature: Tensor
+    lowest: Tensor
+    highest: Tensor
+    capacity: Tensor
+    behavior_value: Tensor
+    behavior_flow: Tensor
+
+    @classmethod
+    def of(cls, data: Stack, game: Game, cap: float | Literal["auto", "none"]) -> "Program":
+        """Read the coefficients off the Lagrangian's gradients, so that no objective is written twice."""
+        no_value, no_weight = torch.zeros_like(data.start), torch.zeros_like(data.mass)
+        cost, cost_at_one = (gradient(lambda v: game.lagrangian(data, v, no_weight), no_value + x) for x in (0, 1))
+        gain, gain_at_one = (gradient(lambda w: game.lagrangian(data, no_value, w), no_weight + x) for x in (0, 1))
+        value, flow = _behavior_point(data, cost, cost_at_one - cost)
+        if cap == "auto":
+            capacity = flow * (1 + CAP_GROWTH * data.count.sqrt())
+        else:
+            capacity = (data.mass * (np.inf if cap == "none" else cap)).where(data.seen, 0.0)
+        return cls(
+            constant=game.lagrangian(data, no_value, no_weight),
+            cost=cost,
+            value_curvature=cost_at_one - cost,
+            payoff=data.per_mass(gain),
+            flow_curvature=data.per_mass(data.per_mass(gain - gain_at_one)),
+            lowest=game.bounds[0] / (1 - data.discount),
+            highest=game.bounds[1] / (1 - data.discount),
+            capacity=capacity,
+            behavior_value=value,
+            behavior_flow=flow,
+        )
+
+    def objective(self, data: Stack, flow: Tensor) -> Tensor:
+        """The flow's own objective: the minimum over all values. It is at most the optimum."""
+        slope = self.cost + data.bellman.transposed(flow)
+        # No best reply exceeds the largest value there is, which keeps the bound finite where the value has no limit.
+        highest = self.highest.where(self.highest.isfinite() | (self.value_curvature > 0), 1 / (1 - data.discount))
+        value = (-slope / self.value_curvature).nan_to_num(0.0).clamp(self.lowest, highest)
+        return self._value_terms(slope, value) + self._flow_terms(self.payoff, flow)
+
+    def bound(self, data: Stack, value: Tensor) -> Tensor:
+        """The maximum over all flows at this value. It is at least the optimum."""
+        td = self.payoff + data.bellman(value)
+        best_reply = self._flow_terms(td, (td / self.flow_curvature).minimum(self.capacity).where(td > 0, 0.0))
+        # Without a cap that is infinite, but an optimal flow carries no more than enters at the start.
+        entering = (self.cost + self.value_curvature / (1 - data.discount)).sum(1, keepdim=True)
+        limited = entering / (1 - data.discount) * td.amax(1, keepdim=True).clamp(min=0)
+        return self._value_terms(self.cost, value) + best_reply.where(best_reply.isfinite(), limited)
+
+    def _value_terms(self, slope: Tensor, value: Tensor) -> Tensor:
+        return self.constant + (value * (slope + self.value_curvature * value / 2)).sum(1, keepdim=True)
+
+    def _flow_terms(self, gain: Tensor, flow: Tensor) -> Tensor:
+        return (flow * (gain - self.flow_curvature * flow / 2)).sum(1, keepdim=True)
+
+
+@dataclass
+class Solution(PerRun):
+    """The best flow and value found so far. The optimum lies between `objective` and `bound`."""
+
+    value: Tensor
+    flow: Tensor
+    objective: Tensor
+    bound: Tensor
+    baseline: Tensor  # the behaviour policy's objective
+    steps: Tensor
+
+    @classmethod
+    def at(cls, data: Stack, program: Program, value: Tensor, flow: Tensor) -> "Solution":
+        value = value.where(data.state_mass > 0, program.lowest)  # the best reply wherever no flow can leave
+        flow = flow.minimum(program.capacity)
+        objective, bound = program.objective(data, flow), program.bound(data, value)
+        baseline = program.objective(data, program.behavior_flow)
+        return cls(value, flow, objective, bound, baseline, torch.zeros_like(bound))
+
+    def improved(self, data: Stack, program: Program, value: Tensor, flow: Tensor, steps: int) -> "Solution":
+        objective, bound = program.objective(data, flow), program.bound(data, value)
+        return Solution(
+            value=value.where(bound < self.bound, self.value),
+            flow=flow.where(objective > self.objective, self.flow),
+            objective=objective.maximum(self.objective),
+            bound=bound.minimum(self.bound),
+            baseline=self.baseline,
+            steps=self.steps + steps,
+        )
+
+    def slack(self, tolerance: float) -> Tensor:
+        """The gap that is small enough. A fixed cap may exclude the behaviour, which can then beat the optimum."""
+        return tolerance * (self.bound - self.baseline).abs() + ROUNDING
+
+    def converged(self, tolerance: float) -> Tensor:
+        return self.bound - self.objective <= self.slack(tolerance)
+
+    def diverged(self) -> Tensor:
+        return ~(self.bound - self.objective).isfinite()
+
+
+def _behavior_point(data: Stack, cost: Tensor, curvature: Tensor) -> tuple[Tensor, Tensor]:
+    """The behaviour policy's value in the empirical model, and the flow at which that value is the best reply."""
+    values, flows = [], []
+    for sample, linear, quadratic in zip(data.samples, cost.cpu().numpy(), curvature.cpu().numpy(), strict=True):
+        model, chain = sample.model, sample.model.chain(sample.behavior)
+        values.append(sample.unit_value(model.value(sample.behavior, chain)).clip(min=0))
+        visits = chain.visits(linear + quadratic * values[-1], sample.discount)
+        flows.append(visits[model.state] * sample.behavior[model.state, model.action])
+    return data.tensor(values), data.pairs(flows)

@@ -1,0 +1,33 @@
+rule evaluate:
+    """Score the policies exactly, in the true and in the truncated environment."""
+    input:
+        plan.seal("dataset"),
+        rules.train.output,
+    output:
+        plan.seal("evaluate"),
+    log:
+        plan.log("evaluate"),
+    conda:
+        "../envs/offsupport.yaml"
+    params:
+        command=plan.command,
+        signature=lambda wildcards: plan.signature("evaluate", wildcards.name),
+    shell:
+        "{params.command} evaluate --name {wildcards.name:q} --seal {output:q} --log {log:q} --threads {threads}"
+
+
+rule aggregate:
+    """Write summary/results.zarr and summary/runs.csv."""
+    input:
+        plan.part_seals("evaluate"),
+    output:
+        plan.seal("aggregate", "study"),
+    log:
+        plan.log("aggregate", "study"),
+    conda:
+        "../envs/offsupport.yaml"
+    params:
+        command=plan.command,
+        signature=plan.signature("aggregate"),
+    shell:
+        "{params.command} aggregate --seal {output:q} --log {log:q} --threads {threads}"

@@ -1,0 +1,32 @@
+rule render:
+    """Write the report, from the stored results alone."""
+    input:
+        rules.aggregate.output,
+    output:
+        plan.seal("report", "study"),
+    log:
+        plan.log("report", "study"),
+    conda:
+        "../envs/offsupport.yaml"
+    params:
+        command=plan.command,
+        signature=plan.signature("report"),
+    shell:
+        "{params.command} report --seal {output:q} --log {log:q} --threads {threads}"
+
+
+rule finish:
+    """Fail if a shard crashed, now that the report is built."""
+    input:
+        rules.render.output,
+    output:
+        plan.seal("finish", "study"),
+    log:
+        plan.log("finish", "study"),
+    conda:
+        "../envs/offsupport.yaml"
+    localrule: True
+    params:
+        command=plan.command,
+    shell:
+        "{params.command} finish --seal {output:q} --log {log:q} --threads {threads}"

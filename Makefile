@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: study test lint bench lock
+.PHONY: study test lint bench lock schema
 
 study: .venv/.installed
 	$(BIN)/python -m snakemake
@@ -28,3 +28,6 @@ lock:
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
+
+schema: .venv/.installed
+	$(BIN)/python -c 'import json, offsupport.study.model as m; print(json.dumps(m.json_schema(), indent=1))' > workflow/schemas/study.schema.json

@@ -12,6 +12,7 @@ datasets:
   full: {behavior: {kind: epsilon-greedy, epsilon: 0.5}}
   hide-20: {behavior: {kind: epsilon-greedy, epsilon: 0.5}, hide_actions: 0.2}
   hide-40: {behavior: {kind: epsilon-greedy, epsilon: 0.5}, hide_actions: 0.4}
+  clinicians: {behavior: {kind: clinicians, admissible_only: true}}  # ICU-Sepsis only
 
 algorithms:
   wmrl: {method: wmrl}

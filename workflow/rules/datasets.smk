@@ -1,7 +1,7 @@
 rule environment:
     """Load an environment, or draw its instances for a block of seeds."""
     output:
-        plan.seal("environment"),
+        seal=plan.seal("environment"),
     log:
         plan.log("environment"),
     conda:
@@ -10,7 +10,7 @@ rule environment:
         command=plan.command,
         signature=lambda wildcards: plan.signature("environment", wildcards.name),
     shell:
-        "{params.command} environment --name {wildcards.name:q} --seal {output:q} --log {log:q} --threads {threads}"
+        "{params.command} environment --name {wildcards.name:q} --seal {output.seal:q} --log {log:q} --threads {threads}"
 
 
 rule dataset:
@@ -18,7 +18,7 @@ rule dataset:
     input:
         lambda wildcards: plan.environment_seal(wildcards.name),
     output:
-        plan.seal("dataset"),
+        seal=plan.seal("dataset"),
     log:
         plan.log("dataset"),
     conda:
@@ -27,4 +27,4 @@ rule dataset:
         command=plan.command,
         signature=lambda wildcards: plan.signature("dataset", wildcards.name),
     shell:
-        "{params.command} dataset --name {wildcards.name:q} --seal {output:q} --log {log:q} --threads {threads}"
+        "{params.command} dataset --name {wildcards.name:q} --seal {output.seal:q} --log {log:q} --threads {threads}"

@@ -4,7 +4,7 @@ rule evaluate:
         plan.seal("dataset"),
         rules.train.output,
     output:
-        plan.seal("evaluate"),
+        seal=plan.seal("evaluate"),
     log:
         plan.log("evaluate"),
     conda:
@@ -13,7 +13,7 @@ rule evaluate:
         command=plan.command,
         signature=lambda wildcards: plan.signature("evaluate", wildcards.name),
     shell:
-        "{params.command} evaluate --name {wildcards.name:q} --seal {output:q} --log {log:q} --threads {threads}"
+        "{params.command} evaluate --name {wildcards.name:q} --seal {output.seal:q} --log {log:q} --threads {threads}"
 
 
 rule aggregate:
@@ -21,7 +21,8 @@ rule aggregate:
     input:
         plan.part_seals("evaluate"),
     output:
-        plan.seal("aggregate", "study"),
+        seal=plan.seal("aggregate", "study"),
+        table=plan.layout.summary / "runs.csv",
     log:
         plan.log("aggregate", "study"),
     conda:
@@ -30,4 +31,4 @@ rule aggregate:
         command=plan.command,
         signature=plan.signature("aggregate"),
     shell:
-        "{params.command} aggregate --seal {output:q} --log {log:q} --threads {threads}"
+        "{params.command} aggregate --seal {output.seal:q} --log {log:q} --threads {threads}"

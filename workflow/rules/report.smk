@@ -3,7 +3,7 @@ rule render:
     input:
         rules.aggregate.output,
     output:
-        plan.seal("report", "study"),
+        seal=plan.seal("report", "study"),
     log:
         plan.log("report", "study"),
     conda:
@@ -12,7 +12,7 @@ rule render:
         command=plan.command,
         signature=plan.signature("report"),
     shell:
-        "{params.command} report --seal {output:q} --log {log:q} --threads {threads}"
+        "{params.command} report --seal {output.seal:q} --log {log:q} --threads {threads}"
 
 
 rule finish:
@@ -20,13 +20,13 @@ rule finish:
     input:
         rules.render.output,
     output:
-        plan.seal("finish", "study"),
+        seal=plan.seal("finish", "study"),
     log:
         plan.log("finish", "study"),
+    localrule: True
     conda:
         "../envs/offsupport.yaml"
-    localrule: True
     params:
         command=plan.command,
     shell:
-        "{params.command} finish --seal {output:q} --log {log:q} --threads {threads}"
+        "{params.command} finish --seal {output.seal:q} --log {log:q} --threads {threads}"

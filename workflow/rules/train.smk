@@ -3,7 +3,7 @@ rule train:
     input:
         plan.part_seals("dataset"),
     output:
-        plan.seal("train", "study"),
+        seal=plan.seal("train", "study"),
     log:
         plan.log("train", "study"),
     conda:
@@ -13,4 +13,4 @@ rule train:
         command=plan.command,
         signature=plan.signature("train"),
     shell:
-        "{params.command} train --seal {output:q} --log {log:q} --threads {threads}"
+        "{params.command} train --seal {output.seal:q} --log {log:q} --threads {threads}"

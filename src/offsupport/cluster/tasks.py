@@ -45,7 +45,8 @@ def run(tasks: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, list[Fit] | Ex
 
     resources = ray.cluster_resources()
     remote = ray.remote(max_calls=0)(train)  # by default every GPU task would get a new worker
-    waiting, running = iter(tasks), {}
+    waiting = iter(tasks)
+    running: dict[object, Tag] = {}
     while True:
         for tag, task in islice(waiting, 2 * int(resources["CPU"]) - len(running)):
             gpus = int(task.can_use_gpu and "GPU" in resources)

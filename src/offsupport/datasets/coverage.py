@@ -8,7 +8,7 @@ from offsupport.planning.model import normalised
 
 
 def hide_actions(mdp: MDP, policy: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """The policy without a `share` of the reachable pairs. Each state keeps one of the actions that the policy takes."""
+    """The policy without a `share` of the reachable pairs. Each state keeps one action that the policy takes."""
     if share == 0:
         return policy
     spared = np.where(policy > 0, rng.random(policy.shape), -1).argmax(axis=1)

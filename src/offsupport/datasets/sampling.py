@@ -27,10 +27,7 @@ class Source:
     @cached_property
     def support(self) -> np.ndarray:
         """The pairs that have a positive chance of being drawn, whether or not a sample holds them."""
-        if self.horizon is not None:
-            steps = self.horizon - 1.0
-        else:
-            steps = np.inf if self.mdp.discount > 0 else 0.0
+        steps = (self.horizon or (np.inf if self.mdp.discount > 0 else 1)) - 1
         states = self._chain.reachable(self.mdp.initial > 0, steps) & ~self.hidden
         return states[:, None] & (self.behavior > 0)
 

@@ -18,7 +18,7 @@ class Shelf:
 
     def index(self, verify: bool = False) -> dict[str, Path]:
         """The file of each key. With `verify`, every byte is checked. Damaged files are deleted."""
-        index = {}
+        index: dict[str, Path] = {}
         for piece in sorted(self.folder.glob("*.npz")):
             try:
                 index |= {record["key"]: piece for record in bundle.read(piece, None if verify else ["key"])}

@@ -1,6 +1,7 @@
 """Score every run of one dataset in one environment, for a block of seeds."""
 
 from collections import defaultdict
+from typing import Any
 
 from offsupport.algorithms.base import Fit
 from offsupport.evaluation.exact import Evaluator
@@ -21,7 +22,7 @@ def run(job: Job) -> None:
         seed: Evaluator(mdp, datasets.distributions[seed]["behavior"], datasets.distributions[seed]["support"])
         for seed, mdp in read_environments(layout, part).items()
     }
-    rows = defaultdict(list)
+    rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for label, algorithm in job.study.algorithms.items():
         for run in runs_of(part, datasets.cells, algorithm):
             # A run that the store lacks has crashed.

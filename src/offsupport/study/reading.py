@@ -61,10 +61,9 @@ def _place(detail: ErrorDetails, content: Any) -> str:
     keys = []
     for position, key in enumerate(detail["loc"], 1):
         is_branch = isinstance(content, dict) and content.get("kind") == key and position < len(detail["loc"])
-        if isinstance(content, dict) and key in content and not is_branch:
-            content = content[key]
-        elif isinstance(content, list) and isinstance(key, int) and key < len(content):
-            content = content[key]
+        entries = dict(enumerate(content)) if isinstance(content, list) else content
+        if isinstance(entries, dict) and key in entries and not is_branch:
+            content = entries[key]
         elif detail["type"] != "missing" or position < len(detail["loc"]):
             continue
         keys.append(str(key))

@@ -39,8 +39,8 @@ def _train_coupled(
     # At the behaviour's flow the tangent cannot see the price of dropping flow, so the first solve charges it in full.
     charged = replace(tangent, lowest=tangent.lowest - coupling.price(data) * (data.state_mass > 0))
     target = _from_behavior(data, charged, tolerance, max_steps)
-    best = Solution.at(data, tangent, target.value, program.behavior_flow)
-    best.bound = target.objective.maximum(best.objective)
+    baseline = tangent.objective(data, program.behavior_flow)
+    best = replace(target, objective=torch.full_like(baseline, -torch.inf), baseline=baseline)
     stride = torch.ones_like(best.steps)
 
     runs = torch.arange(len(data), device=data.device)
@@ -59,7 +59,7 @@ def _train_coupled(
         target = solved.where(accepted, target)
 
         promised = (best.bound - best.objective) * stride
-        done = promised <= best.slack(LOOSER * tolerance)
+        done = (promised <= best.slack(LOOSER * tolerance)) & target.converged(LOOSER * tolerance)
         result.assign(runs, best)
         converged[runs] = done
         keep = (~done & ~best.diverged() & (target.steps < max_steps)).flatten().nonzero().flatten()

@@ -1,6 +1,7 @@
 """The `offsupport` command."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -32,6 +33,7 @@ def run(study: StudyFile, context: typer.Context) -> None:
     except InputError as error:
         _fail(error)
     workflow = ["--snakefile", str(PROJECT / "Snakefile"), "--configfile", str(study)]
+    os.environ["OFFSUPPORT_COMMAND"] = shlex.join(["offsupport", "run", str(study), *context.args])
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *context.args, *workflow])
 
 

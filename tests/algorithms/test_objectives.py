@@ -45,7 +45,7 @@ def test_wmrl():
 
 def test_wmrl_extraction_clips_the_state_weight():
     # The weighted data is (1/2, 1/2, 3/4). The state weights (2, 0.1) are clipped to (2, 1/2).
-    loss = wmrl.extraction_loss(DATA, WEIGHT, row(2, 0.1), row(0.75, 0.25, 1))
+    loss = wmrl.extraction_loss(DATA, WEIGHT, {"state_weight": row(2, 0.1), "policy": row(0.75, 0.25, 1)})
     assert loss.item() == abs(1 / 2 - 3 / 4 * 2 * 0.75) + abs(1 / 2 - 3 / 4 * 2 * 0.25) + abs(3 / 4 - 1 / 4 * 0.5)
 
 

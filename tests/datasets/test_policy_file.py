@@ -22,6 +22,7 @@ def load(tmp_path, text):
         "My policy, March\n\nState\tA\tB\n2\t50%\t50%\n0\t25%\t75%\n1\t100%\t0%\n",
         "# from numpy.savetxt\n2.5e-01 7.5e-01\n1.0e+00  0.0e+00\n5.0e-01 5.0e-01\n",
         "0,1\n0.25,0.75\n1.0,0.0\n0.5,0.5\n",
+        "state,1,0\n0,0.75,0.25\n1,0,1\n2,0.5,0.5\n",
         ",0,1\n0,0.25,0.75\n1,1.0,0.0\n2,0.5,0.5\n",
         'Action,STATE,Probability,\n0,0,"0,25",\n1,0,0.75,\n0,1,1,\n0,2,0.5,\n1,2,0.5,\n',
     ],
@@ -49,6 +50,7 @@ def test_any_policy_comes_back(tmp_path_factory, seed, separator, suffix):
         ("1,0.25,0.75\n2,1,0\n3,0.5,0.5", "line 3: state 3 is not a whole number from 0 to 2"),
         ("state,action,probability\n0,0,1\n0,0,1", "line 3: state 0, action 0 is on line 2 already"),
         ("", "shape"),
+        ("0,1\n0.25,0.75\n0.5,0.5", "line 1: '0, 1' may be a header or state 0"),
         ("0.25,0.75".encode("utf-16"), "not UTF-8"),
     ],
 )

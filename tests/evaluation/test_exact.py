@@ -58,6 +58,11 @@ def test_an_undiscounted_return_is_nan_only_where_it_is_not_finite():
     assert (free(STAY)["episode_return_true"], free(GO)["episode_return_truncated"]) == (0, 0)
 
 
+def test_an_end_too_rare_for_floating_point_counts_as_none():
+    policy = STAY + 1e-17 * GO
+    assert np.isnan(Evaluator(corridor(), policy, policy > 0)(policy)["episode_return_true"])
+
+
 @given(st.integers(0, 10**6))
 def test_truncation_costs_at_most_the_sink_and_nothing_on_the_support(seed):
     rng, mdp = np.random.default_rng(seed), random_mdp(seed)

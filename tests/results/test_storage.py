@@ -31,7 +31,7 @@ def test_a_damaged_piece_is_never_read_wrong(tmp_path_factory, place, cut):
     content[at] ^= 0xFF
     piece.write_bytes(content[:at] if cut else content)
     if shelf.index(verify=True):  # the byte was one that zip does not use
-        assert np.array_equal(dict(shelf.fits(["run"]))["run"].policy, policy)
+        assert np.array_equal(next(shelf.fits(["run"]))[1].policy, policy)
     else:
         assert not piece.exists()
 

@@ -57,10 +57,18 @@ def read(tmp_path, old="", new=""):
         ("wmrl", "wmrl, function: mlp", "algorithms.ours.function: unknown key. Did you mean 'functions'?"),
         ("wmrl", "wmrl, cap: non", "ours.cap: expected a valid number or 'auto' or 'none', but found 'non'. Did you"),
         ("wmrl", "wmrl, cap: -1", "algorithms.ours.cap: expected greater than 0 or"),
-        ("wmrl", "coral, solver: exact", "algorithms.ours.solver: expected 'gradient'"),
+        ("wmrl", "coral, solver: exact", "algorithms.ours: CORAL is not convex"),
         ("wmrl", "wmrl, solver: exact, functions: mlp", "algorithms.ours: 'solver: exact' needs 'functions: tabular'"),
         ("{method: wmrl}", "wmrl", "algorithms.ours: expected keys and values"),
         ("{method: wmrl}", "{method: wmrl}\n  ours: {method: bc}", "line 9: this is not valid YAML: the key 'ours' is"),
+        ("wmrl", "wmrl, sweep: {caps: [1]}", "algorithms.ours.sweep.caps: unknown setting. Did you mean 'cap'?"),
+        ("wmrl", "wmrl, hidden: [8]", "belong to networks"),
+        ("wmrl", "pro-rl, alpha: 1/n", "cannot work out '1/n': there is no name 'n'. Did you mean 'N'?"),
+        ("wmrl", "pro-mab", "algorithms.ours: it fits none of the environments. It needs a one-state bandit."),
+        ("wmrl", "mis, functions: finite", "with the finite classes 'default'"),
+        ("0.9", "0.9, classes: {x: {weights: [[1]], values: [[1]]}}", "lake.classes.x.weights: its shape is (1, 1)"),
+        ("gymnasium, id: FrozenLake-v1, discount: 0.9", "bandit, rewards: [2]", "a Bernoulli reward's mean must be"),
+        ("gymnasium, id: FrozenLake-v1, discount: 0.9", "bandit, rewards: ['open(1)']", "a formula holds only"),
         ("[100]", "[100", "line 3: this is not valid YAML"),
         ("sizes", "seeds: 1e7\nsizes", "10,000,000 runs, and the limit is"),
     ],
@@ -72,16 +80,23 @@ def test_errors_name_the_key_and_the_nearest_right_one(tmp_path, old, new, messa
     assert message in str(caught.value)
 
 
+def test_labels_stay_as_typed_and_a_sweep_expands(tmp_path):
+    entries = "010: {method: bc}\n  no: {method: mis, sweep: {cap: [2, none], sign: [free]}}"
+    variants = read(tmp_path, "ours: {method: wmrl}", entries).variants
+    assert list(variants) == ["010", "no[cap=2, sign=free]", "no[cap=none, sign=free]"]
+    assert (variants["no[cap=2, sign=free]"].settings.cap, variants["no[cap=2, sign=free]"].family) == (2, "no")
+
+
 def test_numbers_that_yaml_reads_as_text(tmp_path):
     assert read(tmp_path, "[100]", "[1e4, 100]").sizes == [100, 10_000]
-    assert read(tmp_path, "wmrl", "wmrl, learning_rate: 3e-4").algorithms["ours"].settings.learning_rate == 3e-4
+    assert read(tmp_path, "wmrl", "wmrl, tolerance: 3e-4").algorithms["ours"].settings.tolerance == 3e-4
 
 
 @pytest.mark.parametrize("path", sorted((PROJECT / "config").glob("*.yaml")), ids=lambda path: path.stem)
 def test_shipped_studies_are_valid_and_reach_the_jobs_unchanged(path):
     study = read_study(path)
     check(study, path)
-    assert Study.model_validate_json(study.model_dump_json()) == study
+    assert Study.model_validate_json(study.model_dump_json()).variants == study.variants
 
 
 def test_the_schema_is_current():
@@ -93,7 +108,8 @@ def test_a_dataset_follows_its_content_and_not_its_label(tmp_path):
         study = read(tmp_path, old, new)
         ((environment,), (dataset,)) = study.environments.values(), study.datasets.values()
         simulation = Simulation(World(study.root_seed, environment), dataset)
-        return simulation.sample(simulation.source(simulation.world.instance(seed), seed), 100, seed).count
+        source = simulation.source(simulation.world.instance(seed, 100), seed, 100)
+        return simulation.sample(source, 100, seed).transitions.count
 
     for same in (("lake:", "pond:"), ("holes:", "gaps:"), ("0.2", "0.2, sampling: iid")):
         assert np.array_equal(counts(*same), counts())

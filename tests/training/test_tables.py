@@ -86,7 +86,8 @@ def test_tabular_wmrl_minimises_the_joint_loss(seed):
     pairs = data.samples[0].model.state, data.samples[0].model.action
     flow = wmrl.best_extraction(data, data.pairs([fit.weight[pairs]]), {})
     state_weight = (data.sum_actions(flow) / data.state_mass).nan_to_num()
-    assert wmrl.extraction_loss(data, flow / data.mass, state_weight, data.pairs([fit.policy[pairs]])).item() < 1e-12
+    outputs = {"state_weight": state_weight, "policy": data.pairs([fit.policy[pairs]])}
+    assert wmrl.extraction_loss(data, flow / data.mass, outputs).item() < 1e-12
     program = Program.of(data, wmrl.game(wmrl.Settings()), "auto")
     assert program.objective(data, flow).item() == pytest.approx(fit.objective, abs=1e-7)
 

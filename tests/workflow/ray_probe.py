@@ -16,7 +16,7 @@ IMPATIENT = {"RAY_py_gcs_connect_timeout_s": "2", "RAY_gcs_rpc_server_connect_ti
 with private_ray(cpus=1, gpus=0):
     import ray
 
-    ((_, fits),) = tasks.run([(0, tasks.Task("wmrl", wmrl.Settings(), problems.samples("Garnet", 500, 1)))])
+    ((_, outcome),) = tasks.run([(0, tasks.Task("wmrl", wmrl.Settings(), problems.samples("Garnet", 500, 1)))])
     sockets = subprocess.check_output(["ss", "--no-header", "-lntu"], text=True)
     without = {name: value for name, value in os.environ.items() if not name.startswith("RAY_AUTH")}
     clients = {"right": dict(os.environ), "wrong": os.environ | {"RAY_AUTH_TOKEN": "0" * 64}, "none": without}
@@ -30,7 +30,7 @@ with private_ray(cpus=1, gpus=0):
         for name, environment in clients.items()
     }
 report = {
-    "status": fits[0].status,
+    "status": outcome.fits[0].status,
     "listening": [line.split()[4] for line in sockets.splitlines()],
     "refusals": {name: answer.stderr for name, answer in answers.items() if answer.returncode},
 }

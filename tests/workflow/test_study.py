@@ -15,7 +15,7 @@ from offsupport.results.variables import DIMENSIONS, VARIABLES
 
 STUDY = SMALL | {
     "datasets": SMALL["datasets"] | {"walks": {"sampling": "episodes", "horizon": 20, "environments": ["lake"]}},
-    "algorithms": SMALL["algorithms"] | {"net": {"method": "coral", "functions": "mlp", "steps": 30}},
+    "algorithms": SMALL["algorithms"] | {"net": {"method": "coral", "functions": "mlp", "sweep": {"steps": [20, 30]}}},
 }
 
 
@@ -80,6 +80,12 @@ def test_editing_a_figure_trains_nothing_and_editing_a_method_trains_only_it(cop
     assert edit_and_run("report/figures.py") == {"report", "finish"}
     assert "dataset" not in edit_and_run("algorithms/bc.py")
     assert trained(copy) == 3 * 2 * 2
+
+
+def test_deleted_results_are_made_again(finished, copy):
+    shutil.rmtree(copy / "results/small/summary")
+    run(copy, STUDY)
+    xr.testing.assert_identical(results(copy), results(finished))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from snakemake.utils import update_config
+
 from offsupport.errors import InputError
 from offsupport.study.reading import read_yaml
 from offsupport.study.workflow import Workflow
@@ -21,13 +23,19 @@ def plain_errors():
 
 with plain_errors():
     # `configfile:` would merge the default study into the user's own.
-    if workflow.overwrite_configfiles:
-        plan = Workflow(Path(workflow.overwrite_configfiles[-1]), config)
-    else:
-        plan = Workflow(DEFAULT_STUDY, read_yaml(DEFAULT_STUDY) | config)
+    paths = [Path(path) for path in workflow.overwrite_configfiles] or [DEFAULT_STUDY]
+    if workflow.modifier.is_main_snakefile():
+        config = {}
+        for layer in [*map(read_yaml, paths), workflow.config_settings.config]:
+            update_config(config, layer)
+        plan = Workflow(paths[-1], config)
+    else:  # imported as a module, which is given its study
+        plan = Workflow(Path("config"), config)
 
-if workflow.is_main_process:
-    plan.forget_damaged()
+    if workflow.is_main_process:
+        plan.forget_damaged()
+        if workflow.output_settings.dryrun:
+            plan.check()
 
 
 onstart:

@@ -2,6 +2,7 @@ rule render:
     """Write the report, from the stored results alone."""
     input:
         rules.aggregate.output,
+        plan.claim_seals(),
     output:
         seal=plan.seal("report", "study"),
     log:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from math import nan
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 if TYPE_CHECKING:
     import numpy as np
@@ -23,14 +23,34 @@ def setting(default: Any, description: str, **limits: float) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class BaseSettings:
+    problem: ClassVar[str] = "mdp"  # or "contextual-bandit", or "bandit". Other environments are skipped.
+
     behavior: Literal["estimated", "known"] = setting(
         "estimated", "Whether the learner is told the behaviour policy, or clones it from the data."
     )
 
+    @property
+    def class_name(self) -> str | None:
+        """Which of the environment's finite classes the learner is given."""
+        return None
+
+    @property
+    def uses_gpu(self) -> bool:
+        """Whether the method would use a GPU if there is one."""
+        return False
+
+    @property
+    def needs_separate_data(self) -> bool:
+        """Whether the learner is given a second, independent sample."""
+        return False
+
 
 @dataclass(frozen=True, kw_only=True)
 class MinimaxSettings(BaseSettings):
-    functions: Literal["tabular", "linear", "mlp"] = setting("tabular", "The class of every learned function.")
+    functions: Literal["tabular", "linear", "mlp", "finite"] = setting("tabular", "The class of every function.")
+    classes: str = setting("default", "Finite classes: their name in the environment.")
+    ties: Literal["first", "last", "random"] = setting("first", "Finite classes: which of equal candidates wins.")
+    fallback: Literal["behavior", "uniform"] = setting("behavior", "The policy in a state without learned weight.")
     solver: Literal["gradient", "exact"] = setting("gradient", "`exact` solves the tabular convex program.")
     cap: float | Literal["auto", "none"] = setting("auto", "The largest weight. `auto` grows with the count.", gt=0)
     steps: int | None = setting(None, "Tables: at most this many (50,000). Networks: this many (3,000).", gt=0)
@@ -38,9 +58,22 @@ class MinimaxSettings(BaseSettings):
     hidden: tuple[int, ...] = setting((64, 64), "The widths of an MLP's hidden layers.")
     learning_rate: float = setting(3e-3, "Networks: Adam's rate for the value. Other rates follow it.", gt=0)
 
+    @property
+    def class_name(self) -> str | None:
+        return self.classes if self.functions == "finite" else None
+
+    @property
+    def uses_gpu(self) -> bool:
+        return self.solver == "gradient" and self.functions != "finite"
+
     def __post_init__(self) -> None:
-        if self.solver == "exact" and self.functions != "tabular":
+        if self.functions == "finite" and not isinstance(self.cap, str):
+            raise ValueError("finite classes are tried as they are, so they take no 'cap'")
+        if self.solver == "exact" and self.functions in ("linear", "mlp"):
             raise ValueError(f"'solver: exact' needs 'functions: tabular', not '{self.functions}'")
+        networks_only = self.hidden != MinimaxSettings.hidden or self.learning_rate != MinimaxSettings.learning_rate
+        if networks_only and self.functions in ("tabular", "finite"):
+            raise ValueError("'hidden' and 'learning_rate' belong to networks. Add 'functions: mlp'")
         if not all(width > 0 for width in self.hidden):
             raise ValueError("every width in 'hidden' must be positive")
 
@@ -55,3 +88,5 @@ class Fit:
     objective: float = nan
     optimization_gap: float = nan
     steps: float = nan
+    curve: np.ndarray | None = None  # rows of (step, how far from done)
+    candidate: int | None = None  # the position of the chosen weight in its finite class

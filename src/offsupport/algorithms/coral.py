@@ -27,23 +27,36 @@ REPLY_STEPS = 150
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(MinimaxSettings):
-    variant: Literal["model-based", "model-free"] = setting("model-free", "Algorithm 4 or Algorithm 5.")
+    variant: Literal["model-based", "model-free", "exact"] = setting("model-free", "Algorithm 4 or 5, or Eq. 14.")
+    separate_data: Literal["none", "starts", "model", "both"] = setting(
+        "none", "What is estimated from a second sample of the same size, as in the paper's proofs."
+    )
     sign: Literal["nonnegative", "free"] = setting("nonnegative", "Whether the value may be negative.")
     penalty: float | Literal["auto"] = setting(
-        "auto", "The penalty's weight: 1 in the paper, and `auto` for the data's mean absolute reward.", ge=0
+        "auto", "The penalty's weight. `auto` is the mean absolute reward, or the paper's 1 for finite classes.", ge=0
     )
-    solver: Literal["gradient"] = setting("gradient", "CORAL is not convex, so it has no exact solver.")
+
+    @property
+    def needs_separate_data(self) -> bool:
+        return self.separate_data != "none"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.solver == "exact" and self.functions != "finite":
+            raise ValueError("CORAL is not convex, so 'solver: exact' does not apply")
+        if self.variant == "model-free" and self.separate_data in ("model", "both"):
+            raise ValueError("model-free CORAL fits no model, so 'separate_data' must be 'none' or 'starts'")
 
 
 def policy_of(data: Stack, weight: Tensor) -> Tensor:
-    """Eq. 2. A state without weight follows the behaviour policy."""
-    return data.normalise((weight + 1e-30) * data.behavior)
+    """Eq. 2. A state without weight follows the fallback."""
+    return data.normalise(weight * data.behavior + 1e-30 * data.fallback)
 
 
 def residual(data: Stack, policy: Tensor, critic: Tensor) -> tuple[Tensor, Tensor]:
-    """The critic's start term, and y = u - discount P^pi u. Where there is no data, u's best reply is -1/2."""
-    on_policy = data.sum_actions(policy * critic).where(data.state_mass > 0, -BOX)
-    return (1 - data.discount) * data.mean_start(on_policy), critic - data.discount * data.at_next(on_policy)
+    """The critic's start term, and y = u - discount P^pi u. In a state with no pair listed, u's best reply is -1/2."""
+    on_policy = data.sum_actions(policy * critic).where(data.has_pairs, -BOX)
+    return (1 - data.discount) * data.mean_start(on_policy), critic - data.discount * data.fitted(on_policy)
 
 
 def model_based(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
@@ -59,7 +72,13 @@ def model_free(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
     return start + data.mean(weight * (y * z + z + 2 + 1 / z))
 
 
-def best_reply(data: Stack, weight: Tensor, previous: Outputs, steps: int = REPLY_STEPS) -> Outputs:
+def exact(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
+    """The penalty in Eq. 14, under the maximum-likelihood model. A state without data keeps all that enters it."""
+    occupancy = data.occupancy(policy_of(data, weight))
+    return -((data.sum_actions(data.mass * weight) - occupancy) ** 2 / (occupancy + 1e-14)).sum(1, keepdim=True)
+
+
+def best_reply(data: Stack, weight: Tensor, previous: Outputs, steps: int = REPLY_STEPS, box: float = BOX) -> Outputs:
     """The tables u and z that answer `weight`: accelerated projected descent on u, and z in closed form."""
     from offsupport.training.program import gradient
 
@@ -69,21 +88,29 @@ def best_reply(data: Stack, weight: Tensor, previous: Outputs, steps: int = REPL
     for step in range(steps):
         if step % 5 == 0:  # bound the Hessian's row sums
             curvature = data.mass * weight * (1 + residual(data, policy, ahead)[1]) ** -1.5
-            inertia = curvature + policy * data.at_state(data.successors.transposed(curvature))
+            inertia = curvature + policy * data.at_state(data.fitted.transposed(curvature) + 1e-9 * data.start)
             rate = (1 / inertia).where(inertia > 0, 0.0)
         slope = gradient(lambda u: model_based(data, weight, {"critic": u}), ahead)
-        move = (ahead - (rate * slope).clamp(-0.05, 0.05)).clamp(-BOX, BOX) - critic
+        move = (ahead - (rate * slope).clamp(-0.05, 0.05)).clamp(-box, box) - critic
         momentum_age = (momentum_age + 1).where((slope * move).sum(1, keepdim=True) <= 0, 0.0)
         critic = critic + move
-        ahead = (critic + momentum_age / (momentum_age + 3) * move).clamp(-BOX, BOX)
+        ahead = (critic + momentum_age / (momentum_age + 3) * move).clamp(-box, box)
     return {"critic": critic, "embedding": -(1 + residual(data, policy, critic)[1]).rsqrt()}
 
 
+def complete(data: Stack, weight: Tensor, given: Outputs) -> Outputs:
+    """Finite classes: the best tables stand in for the classes that are not listed."""
+    steps = 0 if "critic" in given else int(50 + 10 / (1 - data.discount.max()))
+    return {**best_reply(data, weight, given, steps), **given}
+
+
 def game(settings: Settings) -> Game:
-    penalty = model_based if settings.variant == "model-based" else model_free
+    penalty = {"model-based": model_based, "model-free": model_free, "exact": exact}[settings.variant]
 
     def strength(data: Stack) -> Tensor | float:
-        return data.reward_size if settings.penalty == "auto" else settings.penalty
+        if settings.penalty == "auto":
+            return 1.0 if settings.functions == "finite" else data.reward_size
+        return settings.penalty
 
     def term(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
         return strength(data) * penalty(data, weight, outputs)
@@ -91,14 +118,21 @@ def game(settings: Settings) -> Game:
     def flow(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
         return data.mass * (weight + 0.1)
 
+    if settings.variant == "exact":
+        reference = Coupling(term, respond=lambda *_: {}, price=lambda data: strength(data) / (1 - data.discount))
+        return Game(mis.lagrangian, mis.BOUNDS[settings.sign], reference)
     players = {"critic": Player("pairs", maximises=False, link=lambda data, x: BOX * x.tanh(), inertia=flow)}
     if settings.variant == "model-free":
         players["embedding"] = Player("pairs", maximises=True, link=lambda data, x: -x.exp(), inertia=flow)
-    coupling = Coupling(term, players, best_reply, price=lambda data: BOX * strength(data))
+    coupling = Coupling(term, players, best_reply, complete, price=lambda data: BOX * strength(data))
     return Game(mis.lagrangian, mis.BOUNDS[settings.sign], coupling)
 
 
 def fit(batch: Sequence[Sample], settings: Settings) -> list[Fit]:
     from offsupport.training.minimax import play
 
+    uses = settings.separate_data
+    batch = [
+        sample.using_separate(starts=uses in ("starts", "both"), model=uses in ("model", "both")) for sample in batch
+    ]
     return play(game(settings), batch, settings)

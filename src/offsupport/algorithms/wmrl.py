@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from offsupport.algorithms.base import Fit, MinimaxSettings, setting
 from offsupport.training.game import Coupling, Game, Outputs, Player
@@ -23,9 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(MinimaxSettings):
-    discriminator_bound: float = setting(
-        1e-3, "Networks: the bound on the discriminator, relative to the data's mean absolute reward.", gt=0
-    )
+    discriminator: Literal["best", "learned"] = setting("best", "Networks: the best bounded one, or a network.")
+    discriminator_bound: float | Literal["auto"] = setting("auto", "The largest value of a discriminator.", gt=0)
 
 
 def lagrangian(data: Stack, value: Tensor, weight: Tensor) -> Tensor:
@@ -35,42 +34,55 @@ def lagrangian(data: Stack, value: Tensor, weight: Tensor) -> Tensor:
     return (1 - discount) * data.mean_state(value) + data.mean(weight * data.td(value)) + (1 - discount) ** 2 / 2 * norm
 
 
-def extraction_loss(data: Stack, weight: Tensor, state_weight: Tensor, policy: Tensor, softness: float = 0.0) -> Tensor:
-    """Eq. 11 against the best discriminator with |xi| <= 1, which is the sign of the mismatch: an L1 distance.
+def extraction_loss(
+    data: Stack, weight: Tensor, outputs: Outputs, bound: Tensor | float = 1.0, softness: float = 0.0
+) -> Tensor:
+    """Eq. 11, against the discriminator in `outputs`, or else against the best with |xi| <= `bound`.
 
-    Training rounds that sign off by `softness`, so that a smaller mismatch asks for a smaller step.
+    The best has the sign of the mismatch, which makes the loss an L1 distance. Training rounds that sign off by
+    `softness`, so that a smaller mismatch asks for a smaller step.
     """
-    weighted_data = data.mass * weight
-    weighted_state = data.at_state(data.state_mass * state_weight.maximum(1 - data.discount))
+    policy, weighted_data = learned_policy(data, weight, outputs), data.mass * weight
+    weighted_state = data.at_state(data.state_mass * outputs["state_weight"].maximum(1 - data.discount))
     mismatch = weighted_data - weighted_state * policy
     width = mismatch.abs() + softness * (weighted_data + weighted_state * (policy + 0.1))
-    discriminator = (mismatch / width).where(width > 0, 0.0).detach()
+    discriminator = outputs.get("discriminator", bound * (mismatch / width).where(width > 0, 0.0).detach())
     return (discriminator * mismatch).sum(1, keepdim=True)
 
 
 def best_extraction(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
     """The table of policies that minimises Eq. 11.
 
-    Where a state's weight falls short of the clip, any way to make up the rest is as good, so the behaviour does it.
+    Where a state's weight falls short of the clip, any way to make up the rest is as good, so the fallback does it.
     """
     flow = data.mass * weight
     shortfall = ((1 - data.discount) * data.state_mass - data.sum_actions(flow)).clamp(min=0)
-    return flow + data.at_state(shortfall) * data.normalise(data.behavior)
+    return flow + data.at_state(shortfall) * data.normalise(data.fallback)
 
 
 def learned_policy(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
     return data.normalise(outputs["policy"])
 
 
+def complete(data: Stack, weight: Tensor, given: Outputs) -> Outputs:
+    """Finite classes: a weight that comes without a policy or a state weight has those that it implies."""
+    policy = data.normalise(weight * data.behavior + 1e-30 * data.fallback)
+    return {"policy": policy, "state_weight": data.sum_actions(weight * data.behavior), **given}
+
+
 def game(settings: Settings) -> Game:
     if settings.functions == "tabular":  # tables extract without loss at an optimum of K, so K alone decides the weight
         return Game(lagrangian, (0.0, inf), policy=best_extraction)
+    finite = settings.functions == "finite"
+
+    def bound(data: Stack) -> Tensor | float:
+        if settings.discriminator_bound != "auto":
+            return settings.discriminator_bound
+        # The theory wants room for the advantages. A network's weight is trained best when extraction barely pulls.
+        return 1 / (1 - data.discount) if finite else 1e-3 * data.reward_size
 
     def term(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
-        loss = extraction_loss(
-            data, weight, outputs["state_weight"], learned_policy(data, weight, outputs), softness=1.0
-        )
-        return -settings.discriminator_bound * data.reward_size * loss
+        return -extraction_loss(data, weight, outputs, bound(data), softness=0.0 if finite else 1.0)
 
     def state_flow(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
         return data.state_mass * outputs["state_weight"]
@@ -79,10 +91,12 @@ def game(settings: Settings) -> Game:
         return data.at_state(state_flow(data, weight, outputs)) * (learned_policy(data, weight, outputs) + 0.01)
 
     players = {
-        "state_weight": Player("states", True, link=lambda data, x: 1 - data.discount + x.exp(), inertia=state_flow),
-        "policy": Player("actions", True, link=lambda data, x: (60 * (x / 60).tanh()).exp(), inertia=pair_flow),
+        "state_weight": Player("states", True, lambda data, x: 1 - data.discount + x.exp(), state_flow, tied=True),
+        "policy": Player("actions", True, lambda data, x: (60 * (x / 60).tanh()).exp(), pair_flow, tied=True),
     }
-    return Game(lagrangian, (0.0, inf), Coupling(term, players), learned_policy)
+    if finite or settings.discriminator == "learned":  # Theorem 6.1 needs xi <= 0
+        players["discriminator"] = Player("pairs", False, lambda data, x: -bound(data) * x.sigmoid(), pair_flow)
+    return Game(lagrangian, (0.0, inf), Coupling(term, players, complete=complete), learned_policy)
 
 
 def fit(batch: Sequence[Sample], settings: Settings) -> list[Fit]:

@@ -1,14 +1,16 @@
 """Training shards as tasks on the Ray that is running."""
 
 import shutil
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
 from offsupport import algorithms
-from offsupport.algorithms.base import BaseSettings, Fit, MinimaxSettings
+from offsupport.algorithms.base import BaseSettings, Fit
 from offsupport.datasets.sample import Sample
+from offsupport.results import provenance
 
 Tag = TypeVar("Tag")
 
@@ -21,9 +23,12 @@ class Task:
     settings: BaseSettings
     batch: Sequence[Sample]
 
-    @property
-    def can_use_gpu(self) -> bool:
-        return isinstance(self.settings, MinimaxSettings) and self.settings.solver == "gradient"
+
+@dataclass(frozen=True)
+class Outcome:
+    fits: list[Fit]
+    seconds: float
+    origin: dict[str, object]
 
 
 def count_gpus() -> int:
@@ -35,11 +40,13 @@ def count_gpus() -> int:
     return torch.cuda.device_count()
 
 
-def train(task: Task) -> list[Fit]:
-    return algorithms.method(task.method).fit(task.batch, task.settings)
+def train(task: Task) -> Outcome:
+    start = time.perf_counter()
+    fits = algorithms.method(task.method).fit(task.batch, task.settings)
+    return Outcome(fits, time.perf_counter() - start, provenance.software() | {"hardware": provenance.hardware()})
 
 
-def run(tasks: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, list[Fit] | Exception]]:
+def run(tasks: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, Outcome | Exception]]:
     """Yield each task's fits, or its error, as it ends. Only a few tasks are held in memory at a time."""
     import ray
 
@@ -49,7 +56,7 @@ def run(tasks: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, list[Fit] | Ex
     running: dict[object, Tag] = {}
     while True:
         for tag, task in islice(waiting, 2 * int(resources["CPU"]) - len(running)):
-            gpus = int(task.can_use_gpu and "GPU" in resources)
+            gpus = int(task.settings.uses_gpu and "GPU" in resources)
             running[remote.options(num_cpus=1, num_gpus=gpus).remote(task)] = tag
         if not running:
             return

@@ -46,13 +46,22 @@ def _read_text(path: Path, shape: tuple[int, int]) -> np.ndarray:
             return _from_pairs(rows[position + 1 :], [names.index(name) for name in LONG_COLUMNS], shape)
     # Whatever stands above the first row of numbers is a title or a header.
     first = next((at for at, (_, cells) in enumerate(rows) if all(_parse(cell) is not None for cell in cells)), 0)
-    rows = rows[first:]
-    if len(rows) == shape[0] + 1 and rows[0][1] == [str(action) for action in range(shape[1])]:
-        rows = rows[1:]
+    header, rows = rows[first - 1][1] if first else [], rows[first:]
+    actions = [str(action) for action in range(shape[1])]
+    if not header and len(rows) == shape[0] + 1 and sorted(rows[0][1]) == sorted(actions):
+        header, rows = rows[0][1], rows[1:]
+    elif not header and rows and rows[0][1] == ["0", "1"] and all("." in "".join(cells) for _, cells in rows[1:]):
+        raise InputError(f"line {rows[0][0]}: '0, 1' may be a header or state 0. Add a header, or write '0.0, 1.0'.")
+    if sorted(header[-shape[1] :]) == sorted(actions):
+        actions = header[-shape[1] :]
     if rows and len(rows[0][1]) == shape[1] + 1:
-        pairs = [(line, [cells[0], str(action), cell]) for line, cells in rows for action, cell in enumerate(cells[1:])]
-        return _from_pairs(pairs, [0, 1, 2], shape)
-    return np.array([[_number(row, column) for column in range(len(row[1]))] for row in rows])
+        stated = [(line, cells) for line, cells in rows if any(cells[1:])]  # a terminal state's row may be blank
+    elif len(rows) == shape[0] and len(rows[0][1]) == shape[1]:
+        stated = [(line, [str(state), *cells]) for state, (line, cells) in enumerate(rows)]
+    else:
+        return np.array([[_number(row, column) for column in range(len(row[1]))] for row in rows])
+    pairs = [(line, [cells[0], *pair]) for line, cells in stated for pair in zip(actions, cells[1:], strict=True)]
+    return _from_pairs(pairs, [0, 1, 2], shape)
 
 
 def _rows(path: Path) -> list[Row]:
@@ -96,7 +105,7 @@ def _number(row: Row, column: int) -> float:
     value = _parse(cells[column])
     if value is None:
         raise InputError(
-            f"line {line}: expected a number, but found {repr(cells[column]) if cells[column] else 'an empty cell'}."
+            f"line {line}: expected a number, but found {repr(cells[column]) if cells[column] else 'an empty cell (write 0)'}."
         )
     return value
 

@@ -1,9 +1,10 @@
 """All that a learner is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from offsupport.datasets.transitions import Transitions
 from offsupport.planning.model import Model, normalised
@@ -19,6 +20,26 @@ class Sample:
     features: np.ndarray | None = None  # None stands for one-hot
     known_behavior: np.ndarray | None = None  # only where the study asks for it
     seed: int = 0  # for the learner's own randomness
+    classes: dict[str, np.ndarray] | None = None  # finite function classes, by player
+    separate: Transitions | None = None  # a second, independent sample
+
+    def using_separate(self, starts: bool, model: bool) -> "Sample":
+        """Take the start states from the separate sample or not, and keep it for fitting a model or not."""
+        if self.separate is None:
+            return self
+        rows = replace(self.transitions, start_count=self.separate.start_count) if starts else self.transitions
+        return replace(self, transitions=rows, separate=self.separate if model else None)
+
+    @cached_property
+    def fitted_successors(self) -> sparse.csr_array:
+        """The model's successors, from the separate sample wherever there is one and it holds the pair."""
+        own = self.model
+        if self.separate is None:
+            return own.successors
+        other = replace(self, transitions=self.separate).model
+        position = other.table(np.arange(len(other.state)) + len(own.state))[own.state, own.action]
+        rows = np.where(other.support[own.state, own.action], position, np.arange(len(own.state)))
+        return sparse.vstack([own.successors, other.successors], format="csr")[rows]
 
     @cached_property
     def _row_pair(self) -> np.ndarray:

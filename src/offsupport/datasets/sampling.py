@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from offsupport.datasets.sample import Sample
 from offsupport.datasets.transitions import Transitions, tally
 from offsupport.environments.mdp import MDP
 from offsupport.planning.chain import Chain
@@ -12,7 +13,7 @@ from offsupport.planning.chain import Chain
 EPISODES_AT_ONCE = 1 << 18
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """A data distribution: episodes of at most `horizon` steps or, without a horizon, independent draws.
 
@@ -23,13 +24,31 @@ class Source:
     behavior: np.ndarray
     hidden: np.ndarray
     horizon: int | None = None
+    given_states: np.ndarray | None = None  # the distribution of independent draws, in place of the occupancy
 
     @cached_property
     def support(self) -> np.ndarray:
         """The pairs that have a positive chance of being drawn, whether or not a sample holds them."""
+        if self.given_states is not None:
+            return (self.state_mass > 0)[:, None] & (self.behavior > 0)
         steps = (self.horizon or (np.inf if self.mdp.discount > 0 else 1)) - 1
         states = self._chain.reachable(self.mdp.initial > 0, steps) & ~self.hidden
         return states[:, None] & (self.behavior > 0)
+
+    @cached_property
+    def state_mass(self) -> np.ndarray:
+        """The distribution of a row's state."""
+        if self.given_states is not None:
+            mass = self.given_states
+        elif self.horizon is None:
+            mass = self._chain.visits(self.mdp.initial, self.mdp.discount)
+        else:
+            mass, now, forward = self.mdp.initial.copy(), self.mdp.initial, self._chain.matrix.T
+            for _ in range(self.horizon - 1):
+                mass += (now := forward @ now)
+                if now.sum() < 1e-18:
+                    break
+        return mass * ~self.hidden / mass[~self.hidden].sum()
 
     def sample(self, size: int, rng: np.random.Generator) -> Transitions:
         """Draw `size` transitions and as many start states or, with a horizon, `size` episodes."""
@@ -38,18 +57,7 @@ class Source:
             count = rng.multinomial(size, self._independent)
         else:
             count = self._episodes(starts, self.horizon, rng)
-        mdp, drawn = self.mdp, self._outcomes[count > 0]
-        state, action = np.divmod(mdp.pair[drawn], mdp.n_actions)
-        return tally(
-            mdp.n_actions,
-            starts,
-            state=state,
-            action=action,
-            reward=mdp.reward[drawn],
-            next_state=mdp.next_state[drawn],
-            ended=mdp.ended[drawn],
-            count=count[count > 0],
-        )
+        return _tallied(self.mdp, starts, self._outcomes, count)
 
     @cached_property
     def _chain(self) -> Chain:
@@ -68,9 +76,9 @@ class Source:
 
     @cached_property
     def _independent(self) -> np.ndarray:
-        """Each loggable outcome's probability when states follow the behaviour's discounted occupancy."""
+        """Each loggable outcome's probability in an independent draw."""
         state, probability = self._given_state
-        mass = self._chain.visits(self.mdp.initial, self.mdp.discount)[state] * probability
+        mass = self.state_mass[state] * probability
         return mass / mass.sum()
 
     def _episodes(self, starts: np.ndarray, horizon: int, rng: np.random.Generator) -> np.ndarray:
@@ -92,3 +100,16 @@ class Source:
                 if not len(state):
                     break
         return count
+
+
+def population(mdp: MDP, mass: np.ndarray, size: float = 1.0) -> Sample:
+    """The sample whose counts are exactly their expectations, for pairs with the distribution `mass`."""
+    count = size * mass.ravel()[mdp.pair] * mdp.probability
+    return Sample(_tallied(mdp, mdp.initial, np.arange(len(count)), count), mdp.discount, mdp.reward_range)
+
+
+def _tallied(mdp: MDP, starts: np.ndarray, outcomes: np.ndarray, count: np.ndarray) -> Transitions:
+    drawn = outcomes[count > 0]
+    state, action = np.divmod(mdp.pair[drawn], mdp.n_actions)
+    steps = {"reward": mdp.reward[drawn], "next_state": mdp.next_state[drawn], "ended": mdp.ended[drawn]}
+    return tally(mdp.n_actions, starts, state=state, action=action, count=count[count > 0], **steps)

@@ -1,14 +1,15 @@
 """The form that every finite environment takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from offsupport.planning.model import Model, normalised
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MDP:
     """A finite environment as a list of outcomes, ordered by pair.
 
@@ -29,6 +30,8 @@ class MDP:
     features: np.ndarray | None = None  # (states, width); None stands for one-hot
     logged_policy: np.ndarray | None = None  # what the people behind the environment's records did
     admissible: np.ndarray | None = None  # the pairs that had enough records
+    data: np.ndarray | None = None  # a distribution over pairs that comes with the instance
+    grid: dict[str, Any] | None = None  # a grid world's `rows`, `columns`, `cells` and `moves`
 
     @property
     def n_states(self) -> int:
@@ -103,3 +106,15 @@ def from_arrays(
         reward=(rewards[state, action] if rewards.ndim == 2 else rewards[state, action, next_state]).astype(float),
         ended=terminal[next_state],
     )
+
+
+def with_bernoulli_rewards(mdp: MDP, pairs: np.ndarray) -> MDP:
+    """Let the marked (states, actions) pay 0 or 1, with the same mean as before."""
+    outcome = np.arange(len(mdp.pair)).repeat(1 + pairs.ravel()[mdp.pair])
+    mean, is_coin = mdp.reward[outcome], pairs.ravel()[mdp.pair[outcome]]
+    pays = np.diff(outcome, prepend=-1) == 0
+    probability = mdp.probability[outcome] * np.where(is_coin, np.where(pays, mean, 1 - mean), 1)
+    possible = probability > 0
+    outcome, reward = outcome[possible], np.where(is_coin, pays, mean)[possible]
+    moves = {name: getattr(mdp, name)[outcome] for name in ("pair", "next_state", "ended")}
+    return replace(mdp, probability=probability[possible], reward=reward, **moves)

@@ -16,7 +16,7 @@ SUM_TOLERANCE = 1e-4
 
 def load(path: Path, discount: float) -> MDP:
     try:
-        return _build(_read(path), discount)
+        return from_checked(_read(path), discount)
     except InputError as error:
         raise InputError(f"path: {path}: {error}") from error
 
@@ -37,7 +37,8 @@ def _read(path: Path) -> dict[str, np.ndarray]:
     return arrays
 
 
-def _build(arrays: dict[str, np.ndarray], discount: float) -> MDP:
+def from_checked(arrays: dict[str, np.ndarray], discount: float) -> MDP:
+    """Build an MDP from a user's arrays, or say which entry is wrong."""
     transitions, rewards, initial = (arrays[name] for name in REQUIRED)
     shape = transitions.shape
     if len(shape) != 3 or shape[0] != shape[2] or not transitions.size:

@@ -1,10 +1,12 @@
 """Gymnasium environments that publish a transition table."""
 
+import warnings
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.envs.toy_text.frozen_lake import generate_random_map
+from gymnasium.envs.toy_text.cliffwalking import CliffWalkingEnv
+from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv, generate_random_map
 
 from offsupport.environments.mdp import MDP
 from offsupport.errors import InputError, suggest
@@ -42,16 +44,29 @@ def load(env_id: str, options: dict[str, Any], discount: float, map_rng: np.rand
         reward=reward,
         ended=ended.astype(bool),
         time_limit=env.spec.max_episode_steps if env.spec else None,
+        grid=_grid(core),
     )
+
+
+def _grid(core: Any) -> dict[str, Any] | None:
+    if isinstance(core, FrozenLakeEnv):
+        cells, moves = np.asarray(core.desc).tobytes().decode(), [[0, -1], [1, 0], [0, 1], [-1, 0]]
+        return {"rows": core.nrow, "columns": core.ncol, "cells": cells, "moves": moves}
+    if isinstance(core, CliffWalkingEnv):
+        cells, moves = "F" * 36 + "S" + "H" * 10 + "G", [[-1, 0], [0, 1], [1, 0], [0, -1]]
+        return {"rows": 4, "columns": 12, "cells": cells, "moves": moves}
+    return None
 
 
 def _make(env_id: str, options: dict[str, Any]) -> gymnasium.Env:
     try:
-        return gymnasium.make(env_id, **options)
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # the error below says it better
+            return gymnasium.make(env_id, **options)
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
         tabular = [name for name, spec in gymnasium.registry.items() if "toy_text" in str(spec.entry_point)]
         raise InputError(f"id: Gymnasium has no '{env_id}'. {suggest(env_id, tabular)}") from error
     except (gymnasium.error.Error, ImportError) as error:
         raise InputError(f"id: Gymnasium cannot load '{env_id}': {error}") from error
     except (TypeError, ValueError, KeyError, AssertionError) as error:
-        raise InputError(f"options: '{env_id}' refused them: {type(error).__name__}: {error}") from error
+        cause = f"it does not know {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"options: '{env_id}' refused them: {cause}.") from error

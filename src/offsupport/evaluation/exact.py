@@ -9,6 +9,8 @@ from offsupport.environments.mdp import MDP
 from offsupport.planning.chain import Chain
 from offsupport.planning.model import Model
 
+LONGEST_EPISODE = 1e9  # expected steps; beyond this an episode counts as endless
+
 
 @dataclass(frozen=True)
 class Evaluator:
@@ -59,4 +61,6 @@ def episode_return(model: Model, policy: np.ndarray, chain: Chain, start: np.nda
     if (visited & endless & (reward != 0)).any() or (model.lowest_reward != 0 and leaving[visited].any()):
         return float("nan")
     counted = visited & ~endless
-    return float(start @ chain.stopped_at(~counted).value(reward * counted, 1.0))
+    # A discount just under 1 keeps the system regular where an end is possible, but too rare for floating point.
+    visits = chain.stopped_at(~counted).visits(start, 1 - 1e-14) * counted
+    return float(visits @ reward) if 0 <= visits.sum() <= LONGEST_EPISODE else float("nan")

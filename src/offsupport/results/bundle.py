@@ -40,7 +40,7 @@ def write(path: Path, records: Sequence[Mapping[str, Any]], compress: bool = Fal
             header["shapes"][key] = [None if value is None else value.shape for value in column]
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
                 np.save(member, np.concatenate(arrays), allow_pickle=False)
-        archive.writestr("header.json", json.dumps(header))
+        archive.writestr("header.json", json.dumps(header), ZIP_DEFLATED)
 
 
 def read(path: Path, keys: Iterable[str] | None = None) -> list[dict[str, Any]]:

@@ -1,20 +1,25 @@
 """The stored environments and datasets of one part of a study."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from offsupport.algorithms.base import BaseSettings
 from offsupport.datasets.sample import Sample
+from offsupport.datasets.sampling import Source
 from offsupport.datasets.transitions import Transitions
 from offsupport.environments.mdp import MDP
-from offsupport.naming import digest
 from offsupport.results import bundle
 from offsupport.study.layout import Layout, Part
+
+ROWS = [field.name for field in fields(Transitions)]
+SHARED = ("behavior", "support", "state_mass", "features")
 
 
 @dataclass(frozen=True)
@@ -26,12 +31,11 @@ class Cell:
     n_states: int
     n_actions: int
     n_rows: int
+    discount: float
     data_digest: str
+    separate_digest: str | None
     behavior_digest: str
-
-    def run_key(self, algorithm_digest: str, knows_behavior: bool) -> str:
-        """A run is named by all that its learner is given, and by the learner."""
-        return digest(self.data_digest, self.behavior_digest if knows_behavior else None, algorithm_digest)
+    source: int  # the position of the record that holds what `SHARED` names
 
 
 def array_digest(*values: Any) -> str:
@@ -47,26 +51,50 @@ def write_environments(path: Path, instances: Iterable[MDP]) -> None:
     bundle.write(path, [bundle.record_of(mdp) for mdp in instances])
 
 
-def read_environments(layout: Layout, part: Part) -> dict[int, MDP]:
-    """Each seed's instance. Seeds of a fixed environment share one object, and so its cached solutions."""
-    instances = [MDP(**record) for record in bundle.read(layout.environment_file(part))]
-    return {seed: instances[position % len(instances)] for position, seed in enumerate(layout.seeds(part.block))}
+def read_environments(layout: Layout, part: Part) -> dict[tuple[int, int], MDP]:
+    """The instance of each (seed, size). Those that share an instance share one object, and its cached solutions."""
+    records = bundle.read(layout.environment_file(part))
+    stored = {key: MDP(**record) for key, record in zip(layout.instances(part), records, strict=True)}
+    environment, sizes = layout.study.environments[part.environment], layout.study.sizes
+    return {
+        (seed, size): stored[environment.instance_key(seed, size)]
+        for seed in layout.seeds(part.block)
+        for size in sizes
+    }
 
 
-def dataset_records(
-    samples: Sequence[tuple[int, Sample]], seed: int, behavior: np.ndarray, support: np.ndarray
-) -> list[dict[str, Any]]:
-    """One seed's datasets, by size. What they share is stored with the first."""
-    records, behavior_digest = [], array_digest(behavior)
-    for position, (size, sample) in enumerate(samples):
+class DatasetWriter:
+    """Collects datasets. What those from one source share is kept once, with the first of them."""
+
+    def __init__(self) -> None:
+        self.records: list[dict[str, Any]] = []
+        self._sources: WeakKeyDictionary[Source, tuple[int, str, str]] = WeakKeyDictionary()
+
+    def add(self, size: int, seed: int, source: Source, sample: Sample) -> None:
+        shared: dict[str, Any] = dict.fromkeys(SHARED)
+        if source not in self._sources:
+            shared = dict(
+                zip(SHARED, (source.behavior, source.support, source.state_mass, sample.features), strict=True)
+            )
+            self._sources[source] = len(self.records), array_digest(source.behavior), array_digest(sample.features)
+        position, behavior_digest, features_digest = self._sources[source]
         rows = bundle.record_of(sample.transitions)
-        public = {"discount": sample.discount, "reward_range": sample.reward_range, "learner_seed": sample.seed}
-        shared = {"behavior": behavior, "support": support, "features": sample.features}
-        data_digest = array_digest(*rows.values(), *public.values(), sample.features)
-        n_states, n_actions = behavior.shape
-        cell = Cell(size, seed, n_states, n_actions, len(rows["count"]), data_digest, behavior_digest)
-        records.append(bundle.record_of(cell) | rows | public | (dict.fromkeys(shared) if position else shared))
-    return records
+        separate = bundle.record_of(sample.separate) if sample.separate else dict.fromkeys(ROWS)
+        public = {"reward_range": sample.reward_range, "learner_seed": sample.seed}
+        cell = Cell(
+            size=size,
+            seed=seed,
+            n_states=source.mdp.n_states,
+            n_actions=source.mdp.n_actions,
+            n_rows=len(rows["count"]),
+            discount=sample.discount,
+            data_digest=array_digest(*rows.values(), *public.values(), sample.discount, features_digest),
+            separate_digest=array_digest(*separate.values()) if sample.separate else None,
+            behavior_digest=behavior_digest,
+            source=position,
+        )
+        prefixed = {f"separate_{key}": separate[key] for key in ROWS}
+        self.records.append(bundle.record_of(cell) | rows | prefixed | public | shared)
 
 
 class DatasetFile:
@@ -79,24 +107,32 @@ class DatasetFile:
     def cells(self) -> list[Cell]:
         return [Cell(**record) for record in bundle.read(self.path, [field.name for field in fields(Cell)])]
 
-    @cached_property
-    def distributions(self) -> dict[int, dict[str, Any]]:
-        """Each seed's `behavior`, true `support` and `features`."""
-        records = bundle.read(self.path, ["seed", "behavior", "support", "features"])
-        return {record["seed"]: record for record in records if record["behavior"] is not None}
+    def source(self, cell: Cell) -> dict[str, Any]:
+        """The `behavior`, the true `support` and `state_mass`, and the `features` behind a cell."""
+        return self._shared[cell.source]
 
-    @cached_property
-    def _records(self) -> dict[Cell, dict[str, Any]]:
-        keys = [*(field.name for field in fields(Transitions)), "discount", "reward_range", "learner_seed"]
-        return dict(zip(self.cells, bundle.read(self.path, keys), strict=True))
+    def transitions(self, cell: Cell, prefix: str = "") -> Transitions:
+        return Transitions(**{key: self._records[cell.size, cell.seed][prefix + key] for key in ROWS})
 
-    def sample(self, cell: Cell, knows_behavior: bool) -> Sample:
-        record, shared = self._records[cell], self.distributions[cell.seed]
+    def sample(self, cell: Cell, settings: BaseSettings, classes: dict[str, np.ndarray] | None = None) -> Sample:
+        """What a learner with these settings is given, and no more."""
+        record, source = self._records[cell.size, cell.seed], self.source(cell)
         return Sample(
-            Transitions(**{field.name: record[field.name] for field in fields(Transitions)}),
-            record["discount"],
+            self.transitions(cell),
+            cell.discount,
             tuple(record["reward_range"]),
-            shared["features"],
-            shared["behavior"] if knows_behavior else None,
-            record["learner_seed"],
+            features=source["features"],
+            known_behavior=source["behavior"] if settings.behavior == "known" else None,
+            seed=record["learner_seed"],
+            classes=classes,
+            separate=self.transitions(cell, "separate_") if settings.needs_separate_data else None,
         )
+
+    @cached_property
+    def _shared(self) -> list[dict[str, Any]]:
+        return bundle.read(self.path, SHARED)
+
+    @cached_property
+    def _records(self) -> dict[tuple[int, int], dict[str, Any]]:
+        keys = [*ROWS, *(f"separate_{key}" for key in ROWS), "size", "seed", "reward_range", "learner_seed"]
+        return {(record["size"], record["seed"]): record for record in bundle.read(self.path, keys)}

@@ -1,9 +1,11 @@
 """The run store: every trained run under its key, in one file for each shard."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from offsupport.algorithms.base import Fit
 from offsupport.naming import digest
@@ -28,13 +30,15 @@ class Shelf:
                 piece.unlink(missing_ok=True)
         return index
 
-    def add(self, fits: Mapping[str, Fit]) -> Path:
+    def add(self, fits: Mapping[str, Fit], seconds: float = 0.0, origin: Mapping[str, Any] | None = None) -> Path:
+        """Store a shard, with the time that it took and what it was computed with."""
+        cost = {"seconds": seconds / len(fits), "origin": json.dumps(origin)}
         piece = self.folder / f"{digest(list(fits))}.npz"
-        bundle.write(piece, [{"key": key, **bundle.record_of(fit)} for key, fit in fits.items()], compress=True)
+        bundle.write(piece, [{"key": key, **bundle.record_of(fit), **cost} for key, fit in fits.items()], compress=True)
         return piece
 
-    def fits(self, keys: Iterable[str]) -> Iterator[tuple[str, Fit]]:
-        """Those of the runs that are stored, one file at a time."""
+    def fits(self, keys: Iterable[str]) -> Iterator[tuple[str, Fit, dict[str, Any]]]:
+        """Those of the runs that are stored, each with its `seconds` and `origin`, one file at a time."""
         index, wanted = self.index(), defaultdict(set)
         for key in keys:
             if key in index:
@@ -42,4 +46,5 @@ class Shelf:
         for piece, names in wanted.items():
             for record in bundle.read(piece):
                 if record["key"] in names:
-                    yield record["key"], Fit(**{field.name: record[field.name] for field in fields(Fit)})
+                    key, cost = record.pop("key"), {name: record.pop(name) for name in ("seconds", "origin")}
+                    yield key, Fit(**record), cost

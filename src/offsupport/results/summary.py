@@ -1,5 +1,6 @@
 """A study's results as one labelled array, in zarr and in CSV."""
 
+import json
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -11,7 +12,8 @@ import xarray as xr
 
 from offsupport.errors import InputError
 from offsupport.results.files import replacing
-from offsupport.results.variables import DIMENSIONS, FORMAT_VERSION, VARIABLES
+from offsupport.results.variables import DIMENSIONS, FORMAT_VERSION, VARIABLES, variables_of
+from offsupport.study.algorithms import shown
 from offsupport.study.layout import Part
 from offsupport.study.model import Study
 
@@ -20,29 +22,45 @@ CHUNK = 4_000_000  # entries; few files, since clusters count them
 
 def assemble(study: Study, scores: Iterable[tuple[Part, list[dict[str, Any]]]]) -> xr.Dataset:
     """Lay the scored runs out on the study's grid. A combination that does not apply is `skipped`."""
-    labels = (study.environments, study.datasets, study.sizes, study.algorithms, range(study.seeds))
+    labels: tuple[Iterable[object], ...]
+    labels = (study.environments, study.datasets, study.sizes, study.variants, range(study.seeds))
     # Labels are objects, as zarr has no stable type for NumPy's fixed-width strings.
     axes = {
         name: pd.Index(list(values), dtype=np.int64 if name in ("size", "seed") else object)
         for name, values in zip(DIMENSIONS, labels, strict=True)
     }
     shape = tuple(map(len, axes.values()))
-    arrays = {name: np.full(shape, np.nan) for name in VARIABLES} | {"status": np.full(shape, "skipped", dtype=object)}
+    arrays = {name: np.full(shape, np.nan) for name in variables_of(study)} | {
+        "status": np.full(shape, "skipped", dtype=object)
+    }
     for part, rows in scores:
+        if not rows:
+            continue
         table = pd.DataFrame(rows).assign(environment=part.environment, dataset=part.dataset)
         place = tuple(axis.get_indexer(table[name]) for name, axis in axes.items())
         for name, array in arrays.items():
             array[place] = table[name].to_numpy()
-    meanings = VARIABLES | {"status": "ok, unconverged, failed, or skipped where the combination does not apply"}
+    meanings = variables_of(study) | {
+        "status": "ok, unconverged, failed, or skipped where the combination does not apply"
+    }
     return xr.Dataset(
         {name: (DIMENSIONS, array, {"description": meanings[name]}) for name, array in arrays.items()},
-        coords={name: axis.to_numpy() for name, axis in axes.items()},
+        coords={name: axis.to_numpy() for name, axis in axes.items()} | _algorithm_coordinates(study),
         attrs={
             "format_version": FORMAT_VERSION,
             "offsupport_version": version("offsupport"),
-            "study": study.model_dump_json(),
+            "study": study.model_dump_json(exclude={"report"}),
+            "algorithms": json.dumps({label: entry.described() for label, entry in study.variants.items()}),
         },
     )
+
+
+def _algorithm_coordinates(study: Study) -> dict[str, tuple[str, np.ndarray]]:
+    entries = study.variants.values()
+    columns = {"family": [entry.family for entry in entries], "method": [entry.method for entry in entries]}
+    for key in dict.fromkeys(key for entry in entries for key in entry.sweep):
+        columns[f"sweep_{key}"] = [shown(entry.sweep[key][0]) if key in entry.sweep else "" for entry in entries]
+    return {name: ("algorithm", np.array(column, dtype=object)) for name, column in columns.items()}
 
 
 def write_zarr(results: xr.Dataset, path: Path) -> None:
@@ -64,7 +82,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def run_table(results: xr.Dataset) -> pd.DataFrame:
     """One row for each run."""
-    return results[["status", *VARIABLES]].to_dataframe(DIMENSIONS).reset_index()
+    names = dict.fromkeys(["status", *VARIABLES, *results.data_vars])
+    return results[list(names)].to_dataframe(DIMENSIONS).reset_index()
 
 
 def open_results(path: str | Path) -> xr.Dataset:

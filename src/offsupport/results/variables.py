@@ -1,5 +1,7 @@
 """The dimensions and variables of a study's results."""
 
+from offsupport.study.model import Study
+
 FORMAT_VERSION = 1
 DIMENSIONS = ("environment", "dataset", "size", "algorithm", "seed")
 WORLDS = {"true": "in the true environment", "truncated": "in the environment truncated to the data's support"}
@@ -18,3 +20,20 @@ VARIABLES = {
     "optimization_gap": "how far training ended from its own objective's optimum, at most",
     "steps": "training steps taken",
 }
+QUANTITIES = {
+    "concentrability": {"concentrability": "single-policy concentrability of the best-covered optimal policy"},
+    "utc": {"utc": "uniform truncated concentrability"},
+    "wltc": {"wltc": "weakly local truncated concentrability"},
+    "sltc": {"sltc": "strongly local truncated concentrability"},
+    "action_gap": {"action_gap": "the policy's mean v* - q* over the data's states, in the truncated environment"},
+    "validity": {"validity": "the share of the policy's real occupancy that its learned occupancy accounts for"},
+    "bounds": {
+        f"bound_{kind}_6_{number}": f"the bound of WMRL's {kind.title()} 6.{number} on suboptimality_truncated"
+        for kind, number in (("theorem", 1), ("corollary", 1), ("corollary", 2), ("corollary", 3))
+    },
+}
+
+
+def variables_of(study: Study) -> dict[str, str]:
+    """The numeric variables of this study, with their meanings."""
+    return VARIABLES | {name: text for key in study.quantities.asked() for name, text in QUANTITIES[key].items()}

@@ -1,17 +1,52 @@
-"""Gather all scores into `results.zarr` and `runs.csv`."""
+"""Gather all scores into the summary."""
 
-from offsupport.results import bundle, summary
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from offsupport.results import bundle, details, provenance, summary
 from offsupport.results.files import write_seal
 from offsupport.stages.job import Job, log
+from offsupport.study.layout import Part
 
 
 def run(job: Job) -> None:
-    layout = job.layout
-    results = summary.assemble(job.study, ((part, bundle.read(layout.score_file(part))) for part in layout.parts))
+    layout, curves = job.layout, []
+    origins: set[str] = set()
+    seconds: Counter[str] = Counter()
+
+    def scores() -> Iterator[tuple[Part, list[dict[str, Any]]]]:
+        for part in layout.parts:
+            rows = bundle.read(layout.score_file(part))
+            curves.extend(details.curve_rows(job.study, part, rows))
+            origins.update(row["origin"] for row in rows if row["origin"])
+            for row in rows:
+                seconds[row["algorithm"]] += row["seconds"]
+            yield part, rows
+
+    results = summary.assemble(job.study, scores())
+    trained_with = [json.loads(origin) for origin in sorted(origins)]
+    results.attrs["provenance"] = json.dumps(
+        provenance.software()
+        | {
+            "command": os.environ.get("OFFSUPPORT_COMMAND", ""),
+            "hardware": sorted({origin["hardware"] for origin in trained_with}),
+            "trained_with": trained_with,
+            "training_seconds": seconds,
+            "failures": job.failures(),
+        }
+    )
     table = summary.run_table(results)
-    store, sheet = layout.summary / "results.zarr", layout.summary / "runs.csv"
-    summary.write_zarr(results, store)
-    summary.write_csv(table, sheet)
+    paths = [layout.summary / name for name in ("results.zarr", "runs.csv", "curves.csv", "maps.json")]
+    summary.write_zarr(results, paths[0])
+    summary.write_csv(table, paths[1])
+    summary.write_csv(pd.DataFrame(curves, columns=details.CURVE_COLUMNS), paths[2])
+    maps = [json.loads(layout.map_file(part).read_text()) for part in layout.parts if part.block == 0]
+    details.write_json(paths[3], [found for some in maps for found in some])
     counts = ", ".join(f"{count:,} {status}" for status, count in table["status"].value_counts().items())
-    log.warning("%s: %s", sheet, counts)
-    write_seal(job.seal, [store, sheet])
+    log.warning("%s: %s", paths[1], counts)
+    write_seal(job.seal, paths)

@@ -9,7 +9,7 @@ from offsupport.study.simulation import World
 def run(job: Job) -> None:
     part = job.layout.environment_jobs[job.name]
     world = World(job.study.root_seed, job.study.environments[part.environment])
-    instances = [world.instance(seed) for seed in job.layout.instance_seeds(part)]
+    instances = [world.instance(*key) for key in job.layout.instances(part)]
     write_environments(job.layout.environment_file(part), instances)
     first = instances[0]
     log.info("%d instance(s) of %d states and %d actions", len(instances), first.n_states, first.n_actions)

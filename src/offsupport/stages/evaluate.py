@@ -1,42 +1,72 @@
 """Score every run of one dataset in one environment, for a block of seeds."""
 
 from collections import defaultdict
+from functools import cache
 from typing import Any
 
 from offsupport.algorithms.base import Fit
+from offsupport.environments.mdp import MDP
 from offsupport.evaluation.exact import Evaluator
-from offsupport.results import bundle
-from offsupport.results.cells import DatasetFile, read_environments
+from offsupport.evaluation.quantities import Theory
+from offsupport.results import bundle, details
+from offsupport.results.cells import DatasetFile, array_digest, read_environments
 from offsupport.results.files import write_seal
-from offsupport.results.variables import VARIABLES
+from offsupport.results.variables import variables_of
 from offsupport.stages.job import Job, log
-from offsupport.study.shards import runs_of, shelf_of
+from offsupport.study.algorithms import Algorithm
+from offsupport.study.shards import Run, classes_of, runs_of, shelf_of
 
-BLANK = dict.fromkeys(VARIABLES, float("nan"))
+
+class Scorer:
+    """Scores the runs that share an instance and a data distribution. Equal policies are evaluated once."""
+
+    def __init__(self, job: Job, mdp: MDP, source: dict[str, Any]) -> None:
+        self.job, asked = job, job.study.quantities
+        self.evaluator = Evaluator(mdp, source["behavior"], source["support"])
+        self.theory = Theory(self.evaluator, source["state_mass"], asked.asked(), asked.epsilon, asked.delta)
+        self.references = self.evaluator.references | self.theory.coefficients
+        self._known: dict[str, dict[str, float]] = {}
+
+    def __call__(self, run: Run, algorithm: Algorithm, fit: Fit) -> dict[str, Any]:
+        scores: dict[str, Any] = {
+            key: getattr(fit, key) for key in ("status", "objective", "optimization_gap", "steps")
+        }
+        if fit.policy is None:
+            return scores
+        name = array_digest(fit.policy, *([fit.weight, algorithm.method] if self.job.study.quantities.validity else []))
+        if name not in self._known:
+            self._known[name] = self.evaluator(fit.policy) | self.theory.of_fit(fit, algorithm.method == "wmrl")
+        if self.job.study.quantities.bounds and algorithm.method == "wmrl" and fit.candidate is not None:
+            scores |= self.theory.bounds(classes_of(self.job.study, run, algorithm), fit.candidate, run.cell.size)
+        return scores | self._known[name]
 
 
 def run(job: Job) -> None:
     layout, part = job.layout, job.layout.part_jobs[job.name]
-    datasets = DatasetFile(layout.dataset_file(part))
-    evaluators = {
-        seed: Evaluator(mdp, datasets.distributions[seed]["behavior"], datasets.distributions[seed]["support"])
-        for seed, mdp in read_environments(layout, part).items()
-    }
-    rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for label, algorithm in job.study.algorithms.items():
-        for run in runs_of(part, datasets.cells, algorithm):
-            # A run that the store lacks has crashed.
+    datasets, instances = DatasetFile(layout.dataset_file(part)), read_environments(layout, part)
+    scorer_of = cache(lambda first: Scorer(job, instances[first.seed, first.size], datasets.source(first)))
+    blank = dict.fromkeys(variables_of(job.study), float("nan")) | {"seconds": 0.0, "origin": None, "curve": None}
+    # Two labels for the same thing share a key. A run that the store lacks has crashed.
+    waiting: dict[str, list[tuple[Run, str, dict[str, Any]]]] = defaultdict(list)
+    for label, algorithm in job.study.variants.items():
+        for run in runs_of(job.study, part, datasets.cells, algorithm):
             place = {"size": run.cell.size, "algorithm": label, "seed": run.cell.seed, "status": "failed"}
-            rows[run.key].append(BLANK | place | evaluators[run.cell.seed].references)
-    for key, fit in shelf_of(layout, part).fits(rows):
-        scores = _scores(fit, evaluators[rows[key][0]["seed"]])
-        for row in rows[key]:
-            row.update(scores)
-    bundle.write(layout.score_file(part), [row for alike in rows.values() for row in alike])
+            waiting[run.key].append((run, label, blank | place | scorer_of(datasets.cells[run.cell.source]).references))
+
+    mapped = max(datasets.cells, key=lambda cell: (cell.size, -cell.seed))
+    policies = {}
+    for key, fit, cost in shelf_of(layout, part).fits(waiting):
+        for run, label, row in waiting[key]:
+            row |= scorer_of(datasets.cells[run.cell.source])(run, job.study.variants[label], fit) | cost
+            row["curve"] = fit.curve if run.cell.seed < details.CURVE_SEEDS else None
+            if run.cell == mapped and fit.policy is not None:
+                policies[label] = fit.policy
+    rows = [row for alike in waiting.values() for _, _, row in alike]
+    bundle.write(layout.score_file(part), rows)
+    written = [layout.score_file(part)]
+    if part.block == 0:
+        mdp = instances[mapped.seed, mapped.size]
+        details.write_map(layout.map_file(part), part, mdp, datasets, mapped, policies)
+        written.append(layout.map_file(part))
     log.info("scored %d runs", len(rows))
-    write_seal(job.seal, [layout.score_file(part)])
-
-
-def _scores(fit: Fit, evaluator: Evaluator) -> dict[str, object]:
-    training = {"objective": fit.objective, "optimization_gap": fit.optimization_gap, "steps": fit.steps}
-    return {"status": fit.status, **training, **({} if fit.policy is None else evaluator(fit.policy))}
+    write_seal(job.seal, written)

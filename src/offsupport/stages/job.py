@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+from offsupport.results.files import failures_in
 from offsupport.study.layout import Layout
 from offsupport.study.model import Study
 
@@ -20,3 +21,7 @@ class Job:
     @property
     def study(self) -> Study:
         return self.layout.study
+
+    def failures(self) -> list[str]:
+        """The shards that crashed in training."""
+        return [failure for seal in sorted(self.layout.seals.glob("train/*.json")) for failure in failures_in(seal)]

@@ -13,7 +13,7 @@ from offsupport.results.cells import DatasetFile
 from offsupport.results.files import write_seal
 from offsupport.stages.job import Job, log
 from offsupport.study.layout import Layout
-from offsupport.study.shards import CPU_BUDGET, Shard, plan
+from offsupport.study.shards import CPU_BUDGET, Shard, classes_of, plan
 
 GPU_BUDGET = 50 * CPU_BUDGET
 
@@ -43,8 +43,9 @@ def run(job: Job) -> None:
                     log.error("%s crashed:\n%s", place, outcome)
                     failures.append(f"{place} crashed: {str(outcome).strip().splitlines()[-1]}")
                 else:
-                    pieces.add(shard.shelf.add({run.key: fit for run, fit in zip(shard.runs, outcome, strict=True)}))
-                    statuses.update(fit.status for fit in outcome)
+                    fits = {run.key: fit for run, fit in zip(shard.runs, outcome.fits, strict=True)}
+                    pieces.add(shard.shelf.add(fits, outcome.seconds, outcome.origin))
+                    statuses.update(fit.status for fit in outcome.fits)
                     log.info("trained %s", place)
                 progress.update(len(shard.runs))
         log.info("new runs by status: %s", dict(statuses))
@@ -55,5 +56,8 @@ def _tasks(layout: Layout, shards: list[Shard]) -> Iterator[tuple[Shard, tasks.T
     opened = lru_cache(len(layout.study.datasets))(lambda part: DatasetFile(layout.dataset_file(part)))
     for shard in shards:
         algorithm = shard.algorithm
-        batch = [opened(run.part).sample(run.cell, algorithm.knows_behavior) for run in shard.runs]
+        batch = [
+            opened(run.part).sample(run.cell, algorithm.settings, classes_of(layout.study, run, algorithm))
+            for run in shard.runs
+        ]
         yield shard, tasks.Task(algorithm.method, algorithm.settings, batch)

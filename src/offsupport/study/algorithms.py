@@ -1,7 +1,10 @@
 """The `algorithms` of a study file: a method's name beside that method's own settings."""
 
-from dataclasses import asdict, dataclass, fields
-from functools import cache
+import json
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache, cached_property
+from itertools import product
+from math import prod
 from types import ModuleType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -12,32 +15,70 @@ from offsupport import algorithms
 from offsupport.algorithms.base import BaseSettings
 from offsupport.errors import suggest
 from offsupport.naming import digest, source_digest
+from offsupport.study.environments import BaseEnvironment
 from offsupport.study.section import Numeric, Section
 
-SHARED_SOURCE = ("algorithms/base.py", "datasets/sample.py", "functions", "planning", "training")
+SHARED_SOURCE = ("algorithms/base.py", "datasets/sample.py", "formulas.py", "functions", "planning", "training")
+MAX_SWEEP = 1000
 
 
 @dataclass(frozen=True)
 class Algorithm:
+    """An entry of the study file, or one point of its sweep."""
+
     method: str
     settings: BaseSettings
-
-    @property
-    def knows_behavior(self) -> bool:
-        return self.settings.behavior == "known"
+    environments: tuple[str, ...] | None = None
+    sweep: dict[str, list[Any]] = field(default_factory=dict)
+    family: str = ""  # the entry's label
 
     def described(self) -> dict[str, Any]:
         return {"method": self.method, **asdict(self.settings)}
 
+    def written(self) -> dict[str, Any]:
+        """As a study file has it."""
+        fixed = {key: value for key, value in self.described().items() if key not in self.sweep}
+        return fixed | {"environments": self.environments, "sweep": self.sweep}
+
+    def points(self, label: str) -> dict[str, "Algorithm"]:
+        """The sweep's points by label, each with a sweep of its own one value."""
+        points = {}
+        for values in product(*self.sweep.values()):
+            point = dict(zip(self.sweep, values, strict=True))
+            name = f"{label}[{', '.join(f'{key}={shown(value)}' for key, value in point.items())}]" if point else label
+            own = {key: [value] for key, value in point.items()}
+            points[name] = replace(self, settings=replace(self.settings, **point), sweep=own, family=label)
+        return points
+
+    def applies_to(self, label: str, environment: BaseEnvironment, n_states: int) -> bool:
+        settings = self.settings
+        return (
+            (self.environments is None or label in self.environments)
+            and (settings.class_name is None or settings.class_name in environment.classes)
+            and (settings.problem == "mdp" or environment.discount == 0)
+            and (settings.problem != "bandit" or n_states == 1)
+        )
+
+    def needs(self) -> str:
+        problems = {"mdp": "an environment", "contextual-bandit": "a discount of 0", "bandit": "a one-state bandit"}
+        classes = f" with the finite classes '{self.settings.class_name}'" if self.settings.class_name else ""
+        return f"It needs {problems[self.settings.problem]}{classes}."
+
+    @cached_property
     def digest(self) -> str:
         """Changes with the settings, the method's file, the other methods that it builds on, and the trainer."""
-        module = algorithms.method(self.method)
-        parts = [module, *(part for part in vars(module).values() if _is_method(part))]
-        return digest(self.described(), source_digest(*(str(part.__file__) for part in parts), *SHARED_SOURCE))
+        return digest(self.described(), source_digest(*sorted(_files(algorithms.method(self.method))), *SHARED_SOURCE))
 
 
-def _is_method(value: object) -> bool:
-    return isinstance(value, ModuleType) and hasattr(value, "Settings") and hasattr(value, "fit")
+def shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _files(module: ModuleType) -> set[str]:
+    used = [part for part in vars(module).values() if isinstance(part, ModuleType) and hasattr(part, "Settings")]
+    return {str(module.__file__)}.union(*map(_files, used))
 
 
 @cache
@@ -45,7 +86,11 @@ def section_of(method: str) -> type[Section]:
     """The study file's model of one method, made from its settings' dataclass."""
     settings = algorithms.method(method).Settings
     hints = get_type_hints(settings)
-    keys: dict[str, Any] = {"method": (Literal[method], ...)}
+    keys: dict[str, Any] = {
+        "method": (Literal[method], ...),
+        "environments": (tuple[str, ...] | None, Field(None, description="By default, all that it applies to.")),
+        "sweep": (dict[str, Annotated[list[Any], Field(min_length=1)]], Field({}, description="Values to try.")),
+    }
     for setting in fields(settings):
         limits = {name: limit for name, limit in setting.metadata.items() if name != "description"}
         described = Field(setting.default, description=setting.metadata.get("description"))
@@ -56,7 +101,8 @@ def section_of(method: str) -> type[Section]:
 def _limited(hint: Any, limits: dict[str, Any]) -> Any:
     """Put the limits on the numbers that a setting admits, and not on its words."""
     if get_origin(hint) in (Union, UnionType):
-        return Union[tuple(_limited(part, limits) for part in get_args(hint))]  # noqa: UP007
+        parts = Union[tuple(_limited(part, limits) for part in get_args(hint))]  # type: ignore[valid-type]  # noqa: UP007
+        return Annotated[parts, Field(union_mode="left_to_right")] if str in get_args(hint) else parts
     return Annotated[hint, Field(**limits), Numeric] if hint in (int, float) else hint
 
 
@@ -66,13 +112,28 @@ def _parse(entry: Any, info: ValidationInfo) -> Algorithm:
     if not isinstance(entry, dict):
         raise ValueError("expected keys and values, such as {method: wmrl}")
     if "method" not in entry:
-        raise PydanticCustomError("unknown_key", "this key is required.", {"key": "method"})
+        raise PydanticCustomError(
+            "unknown_key", "this key is required, as in {method: wmrl} with a space.", {"key": "method"}
+        )
     if entry["method"] not in algorithms.names():
         context = {"key": "method", "name": entry["method"], "hint": suggest(entry["method"], algorithms.names())}
         raise PydanticCustomError("unknown_key", "there is no method '{name}'. {hint}", context)
-    values = dict(section_of(entry["method"]).model_validate(entry, context=info.context))
-    method = values.pop("method")
-    return Algorithm(method, algorithms.method(method).Settings(**values))
+    section = section_of(entry["method"])
+    values = dict(section.model_validate(entry, context=info.context))
+    method, environments, listed = (values.pop(key) for key in ("method", "environments", "sweep"))
+    sweep = {}
+    for key, candidates in listed.items():
+        if key not in values or key in entry:
+            hint = "it is both set and swept." if key in values else f"unknown setting. {suggest(key, values)}"
+            raise PydanticCustomError("unknown_key", "{hint}", {"key": f"sweep.{key}", "hint": hint})
+        checked = (getattr(section.model_validate({"method": method, key: value}), key) for value in candidates)
+        sweep[key] = list(dict.fromkeys(checked))
+    if prod(map(len, sweep.values())) > MAX_SWEEP:
+        raise ValueError(f"a sweep may have at most {MAX_SWEEP} points")
+    first = {key: candidates[0] for key, candidates in sweep.items()}
+    algorithm = Algorithm(method, algorithms.method(method).Settings(**values | first), environments, sweep)
+    algorithm.points("")  # every combination must be valid
+    return algorithm
 
 
-AlgorithmEntry = Annotated[Algorithm, PlainValidator(_parse), PlainSerializer(Algorithm.described)]
+AlgorithmEntry = Annotated[Algorithm, PlainValidator(_parse), PlainSerializer(Algorithm.written)]

@@ -1,5 +1,7 @@
 """Checks that need the environments and files themselves. They run once, before any work."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from offsupport.errors import InputError
@@ -8,16 +10,35 @@ from offsupport.study.simulation import Simulation, World
 
 
 def check(study: Study, path: Path) -> None:
-    """Build the first seed of every environment and data distribution."""
+    """Build the first seed of every environment, finite class and data distribution."""
+    applied = set()
     for label, environment in study.environments.items():
         world = World(study.root_seed, environment)
-        try:
-            mdp = world.instance(0)
-        except InputError as error:
-            raise InputError(f"{path}: environments.{label}.{error}") from None
-        for name, dataset in study.datasets.items():
-            try:
-                if dataset.applies_to(label, environment):
-                    Simulation(world, dataset).source(mdp, 0)
-            except InputError as error:
-                raise InputError(f"{path}: datasets.{name}.{error} (In the environment '{label}'.)") from None
+        for size in study.sizes if environment.sized else study.sizes[:1]:
+            at = f" (At N = {size}.)" if environment.sized else ""
+            with _naming(f"{path}: environments.{label}.", at):
+                mdp = world.instance(0, size)
+            for name, dataset in study.datasets.items():
+                with _naming(f"{path}: datasets.{name}.", f" (In the environment '{label}'.){at}"):
+                    if dataset.applies_to(label, environment):
+                        Simulation(world, dataset).source(mdp, 0, size)
+        for name in environment.classes:
+            for size in study.sizes:
+                with _naming(f"{path}: environments.{label}.classes.{name}.", f" (At N = {size}.)"):
+                    environment.finite_classes(name, size, mdp.n_states, mdp.n_actions)
+        applied |= {
+            algorithm.family
+            for algorithm in study.variants.values()
+            if algorithm.applies_to(label, environment, mdp.n_states)
+        }
+    for label, algorithm in study.algorithms.items():
+        if label not in applied:
+            raise InputError(f"{path}: algorithms.{label}: it fits none of the environments. {algorithm.needs()}")
+
+
+@contextmanager
+def _naming(before: str, after: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{before}{error}{after}") from None

@@ -73,7 +73,21 @@ class Clinicians(Section):
         return behavior.clinicians(mdp, self.admissible_only)
 
 
-Behavior = Annotated[Uniform | EpsilonGreedy | Softmax | Optimality | Table | Clinicians, Field(discriminator="kind")]
+class Given(Section):
+    """The environment's own `data`, which fixes the distribution of states as well."""
+
+    kind: Literal["given"]
+
+    def build(self, mdp: MDP, rng: Generator) -> ndarray:
+        from offsupport.planning.model import normalised
+
+        assert mdp.data is not None
+        return normalised(mdp.data)
+
+
+Behavior = Annotated[
+    Uniform | EpsilonGreedy | Softmax | Optimality | Table | Clinicians | Given, Field(discriminator="kind")
+]
 
 
 class Dataset(Section):
@@ -85,11 +99,19 @@ class Dataset(Section):
     environments: tuple[str, ...] | None = Field(None, min_length=1, description="By default, all that it applies to.")
 
     @model_validator(mode="after")
-    def _horizon_needs_episodes(self) -> Self:
+    def _suits_its_sampling(self) -> Self:
         if self.horizon is not None and self.sampling == "iid":
             raise ValueError("'horizon' needs 'sampling: episodes'")
+        if isinstance(self.behavior, Given) and self.sampling != "iid":
+            raise ValueError("the behaviour 'given' needs 'sampling: iid'")
         return self
 
+    @property
+    def random(self) -> bool:
+        """Whether each seed has a distribution of its own."""
+        return self.hide_actions > 0 or self.hide_states > 0 or isinstance(self.behavior, Optimality)
+
     def applies_to(self, label: str, environment: BaseEnvironment) -> bool:
-        possible = isinstance(environment, Sepsis) or not isinstance(self.behavior, Clinicians)
+        needs = {"clinicians": isinstance(environment, Sepsis), "given": environment.data is not None}
+        possible = needs.get(self.behavior.kind, True)
         return possible and (self.environments is None or label in self.environments)

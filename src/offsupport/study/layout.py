@@ -49,12 +49,14 @@ class Layout:
     def seeds(self, block: int) -> range:
         return range(block * SEEDS_PER_BLOCK, min((block + 1) * SEEDS_PER_BLOCK, self.study.seeds))
 
-    def instance_seeds(self, part: Part) -> range:
-        """The seeds whose instances stand in the part's environment file. A fixed environment has one for all."""
-        return self.seeds(part.block) if self.study.environments[part.environment].random else range(1)
+    def instances(self, part: Part) -> list[tuple[int, int]]:
+        """The keys of the instances in the part's environment file. A fixed environment has one for all."""
+        environment = self.study.environments[part.environment]
+        seeds = self.seeds(part.block) if environment.random else [0]
+        return sorted({environment.instance_key(seed, size) for seed in seeds for size in self.study.sizes})
 
     def environment_name(self, part: Part) -> str:
-        return f"{slug(part.environment)}.{self.instance_seeds(part).start // SEEDS_PER_BLOCK}"
+        return f"{slug(part.environment)}.{part.block if self.study.environments[part.environment].random else 0}"
 
     def part_name(self, part: Part) -> str:
         return f"{slug(part.environment)}.{slug(part.dataset)}.{part.block}"
@@ -67,6 +69,9 @@ class Layout:
 
     def score_file(self, part: Part) -> Path:
         return self.folder / "work" / "scores" / f"{self.part_name(part)}.npz"
+
+    def map_file(self, part: Part) -> Path:
+        return self.score_file(part).with_suffix(".json")
 
     @property
     def seals(self) -> Path:

@@ -1,6 +1,7 @@
 """The study file as a whole."""
 
 import re
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -8,9 +9,11 @@ from pydantic.json_schema import models_json_schema
 
 from offsupport import algorithms
 from offsupport.errors import suggest
-from offsupport.study.algorithms import AlgorithmEntry, section_of
+from offsupport.study.algorithms import Algorithm, AlgorithmEntry, section_of
 from offsupport.study.datasets import Dataset
 from offsupport.study.environments import Environment
+from offsupport.study.quantities import Quantities
+from offsupport.study.report import Report
 from offsupport.study.section import Section, Whole
 
 MAX_RUNS = 5_000_000
@@ -28,6 +31,23 @@ class Study(Section):
     environments: dict[Label, Environment] = Field(min_length=1)
     datasets: dict[Label, Dataset] = Field(min_length=1)
     algorithms: dict[Label, AlgorithmEntry] = Field(min_length=1)
+    quantities: Quantities = Quantities()
+    claims: bool = Field(False, description="Judge the papers' claims. Those about runs need the `papers` template.")
+    report: Report = Report()
+
+    @cached_property
+    def variants(self) -> dict[str, Algorithm]:
+        """The algorithms by their label in the results, with each sweep expanded."""
+        return {name: point for label, entry in self.algorithms.items() for name, point in entry.points(label).items()}
+
+    @property
+    def needs_separate_data(self) -> bool:
+        return any(algorithm.settings.needs_separate_data for algorithm in self.variants.values())
+
+    @field_validator("quantities", mode="before")
+    @classmethod
+    def _listed(cls, quantities: Any) -> Any:
+        return dict.fromkeys(map(str, quantities), True) if isinstance(quantities, list) else quantities
 
     @field_validator("name")
     @classmethod
@@ -43,16 +63,21 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        for label, dataset in self.datasets.items():
-            for name in dataset.environments or ():
-                if name not in self.environments:
+        for section in ("datasets", "algorithms"):
+            for label, entry in getattr(self, section).items():
+                for name in set(entry.environments or ()) - set(self.environments):
                     hint = suggest(name, self.environments)
-                    raise ValueError(f"datasets.{label}.environments: there is no environment '{name}'. {hint}")
+                    raise ValueError(f"{section}.{label}.environments: there is no environment '{name}'. {hint}")
+        if len(self.variants) < sum(len(entry.points(label)) for label, entry in self.algorithms.items()):
+            raise ValueError("algorithms: a label is also the label of a sweep's point. Rename it")
+        for label, dataset in self.datasets.items():
             if not any(dataset.applies_to(*entry) for entry in self.environments.items()):
-                raise ValueError(f"datasets.{label}.behavior: 'clinicians' needs an environment of kind 'icu-sepsis'")
+                kind = dataset.behavior.kind
+                wanted = "of kind 'icu-sepsis'" if kind == "clinicians" else "with the key 'data'"
+                raise ValueError(f"datasets.{label}.behavior: '{kind}' needs an environment {wanted}")
             if dataset.sampling == "episodes" and self.sizes[-1] > MAX_EPISODES:
                 raise ValueError(f"sizes: at most {MAX_EPISODES:,} episodes can be drawn for datasets.{label}")
-        runs = self.seeds * len(self.sizes) * len(self.environments) * len(self.datasets) * len(self.algorithms)
+        runs = self.seeds * len(self.sizes) * len(self.environments) * len(self.datasets) * len(self.variants)
         if runs > MAX_RUNS:
             raise ValueError(f"the study has {runs:,} runs, and the limit is {MAX_RUNS:,}. Split it")
         return self

@@ -15,7 +15,7 @@ from offsupport.study.model import Study
 
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        """Refuse a repeated key, which YAML would let replace the first without a word."""
+        """Keys stay as typed, so that `no` and `010` are labels. A repeated key would silently replace the first."""
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
@@ -24,6 +24,8 @@ class _Loader(yaml.SafeLoader):
                         problem=f"the key '{key.value}' is repeated", problem_mark=key.start_mark
                     )
                 seen.add(key.value)
+                if key.value != "<<":
+                    key.tag = "tag:yaml.org,2002:str"
         return super().construct_mapping(node, deep)
 
 
@@ -43,9 +45,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def read_study(path: Path, content: dict[str, Any] | None = None) -> Study:
-    """Check the study at `path`. Snakemake passes `content`, which is the file with the command line's changes."""
-    written = read_yaml(path)
-    content = written if content is None else content
+    """Check the study at `path`, or `content` in its place, such as the file with the command line's changes."""
+    content = read_yaml(path) if content is None else content
     try:
         return Study.model_validate(content, context={"folder": path.parent})
     except ValidationError as error:

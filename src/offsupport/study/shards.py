@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+import numpy as np
+
 from offsupport.algorithms.base import BaseSettings, MinimaxSettings
 from offsupport.naming import digest
 from offsupport.results.cells import Cell, DatasetFile
 from offsupport.results.store import Shelf
 from offsupport.study.algorithms import Algorithm
 from offsupport.study.layout import Layout, Part
+from offsupport.study.model import Study
 
 # Work per step, in units of one distinct transition. A stack of this much fits a core's cache and hides Python's cost.
 CPU_BUDGET = 400_000
@@ -37,15 +40,32 @@ class Shard:
 
 def shelf_of(layout: Layout, part: Part) -> Shelf:
     """Named by content, so that a renamed environment finds its runs."""
-    study = layout.study
-    return Shelf(
-        layout.store / f"{digest(study.root_seed, study.environments[part.environment].identity())[:16]}.{part.block}"
-    )
+    name = digest(layout.study.root_seed, layout.study.environments[part.environment].identity("classes"))
+    return Shelf(layout.store / f"{name[:16]}.{part.block}")
 
 
-def runs_of(part: Part, cells: Sequence[Cell], algorithm: Algorithm) -> list[Run]:
-    learner, knows_behavior = algorithm.digest(), algorithm.knows_behavior
-    return [Run(cell.run_key(learner, knows_behavior), part, cell) for cell in cells]
+def runs_of(study: Study, part: Part, cells: Sequence[Cell], algorithm: Algorithm) -> list[Run]:
+    """A run is named by all that its learner is given, and by the learner."""
+    environment, settings = study.environments[part.environment], algorithm.settings
+    if not algorithm.applies_to(part.environment, environment, cells[0].n_states):
+        return []
+    learner = digest(algorithm.digest, settings.class_name and environment.classes[settings.class_name].identity())
+    known, separate = settings.behavior == "known", settings.needs_separate_data
+    return [
+        Run(
+            digest(learner, cell.data_digest, known and cell.behavior_digest, separate and cell.separate_digest),
+            part,
+            cell,
+        )
+        for cell in cells
+    ]
+
+
+def classes_of(study: Study, run: Run, algorithm: Algorithm) -> dict[str, np.ndarray] | None:
+    name, cell = algorithm.settings.class_name, run.cell
+    if name is None:
+        return None
+    return study.environments[run.part.environment].finite_classes(name, cell.size, cell.n_states, cell.n_actions)
 
 
 def plan(layout: Layout, budget: int = CPU_BUDGET) -> list[Shard]:
@@ -58,8 +78,8 @@ def plan(layout: Layout, budget: int = CPU_BUDGET) -> list[Shard]:
     for _, group in groupby(layout.parts, key=lambda part: (part.environment, part.block)):
         cells = {part: DatasetFile(layout.dataset_file(part)).cells for part in group}
         shelf = shelf_of(layout, next(iter(cells)))
-        for label, algorithm in layout.study.algorithms.items():
-            runs = {run.key: run for part in cells for run in runs_of(part, cells[part], algorithm)}
+        for label, algorithm in layout.study.variants.items():
+            runs = {run.key: run for part in cells for run in runs_of(layout.study, part, cells[part], algorithm)}
             # Two labels for the same thing share their runs.
             new = sorted((run for key, run in runs.items() if (shelf, key) not in planned), key=_order)
             planned |= {(shelf, key) for key in runs}
@@ -86,7 +106,7 @@ def _stacks(runs: list[Run], settings: BaseSettings, budget: int) -> Iterator[tu
 
 def _work(cell: Cell, settings: BaseSettings) -> int:
     work = cell.n_rows + 3 * (min(cell.n_rows, cell.n_states * cell.n_actions) + cell.n_states)
-    if isinstance(settings, MinimaxSettings) and settings.functions != "tabular":
+    if isinstance(settings, MinimaxSettings) and settings.functions in ("linear", "mlp"):
         widths = settings.hidden if settings.functions == "mlp" else ()
         return 4 * work + 2 * cell.n_states * (sum(widths) + cell.n_actions)
     return work

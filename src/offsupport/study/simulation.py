@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 from numpy.random import Generator, default_rng
 
 from offsupport.datasets import coverage
+from offsupport.datasets.sample import Sample
 from offsupport.datasets.sampling import Source
-from offsupport.datasets.transitions import Transitions
 from offsupport.environments.mdp import MDP
 from offsupport.errors import InputError
 from offsupport.naming import digest, stream
-from offsupport.study.datasets import Dataset
+from offsupport.study.datasets import Dataset, Given
 from offsupport.study.environments import BaseEnvironment
+from offsupport.study.model import Study
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,13 @@ class World:
     @cached_property
     def name(self) -> str:
         """Environments that differ only in how they are scored or represented draw the same numbers."""
-        return digest(self.root_seed, self.environment.identity("discount", "reward_range", "features"))
+        return digest(self.root_seed, self.environment.identity("discount", "reward_range", "features", "classes"))
 
     def rng(self, seed: int, *purpose: object) -> Generator:
         return default_rng(stream(self.name, seed, *purpose))
 
-    def instance(self, seed: int) -> MDP:
-        return self.environment.build(self.rng(seed, "instance"))
+    def instance(self, seed: int, size: int) -> MDP:
+        return self.environment.build(self.rng(seed, "instance"), size)
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,19 @@ class Simulation:
     world: World
     dataset: Dataset
 
+    @classmethod
+    def of(cls, study: Study, environment: str, dataset: str) -> "Simulation":
+        return cls(World(study.root_seed, study.environments[environment]), study.datasets[dataset])
+
     @cached_property
     def name(self) -> str:
         return digest(self.world.name, self.dataset.identity("environments"))
 
-    def source(self, mdp: MDP, seed: int) -> Source:
+    def source_key(self, seed: int, size: int) -> tuple[int, int]:
+        """The seed and size, with 0 for either where the data's distribution does not depend on it."""
+        return seed if self.dataset.random else 0, self.world.environment.instance_key(seed, size)[1]
+
+    def source(self, mdp: MDP, seed: int, size: int) -> Source:
         """The holes ignore the rest of the dataset's section, so a dataset that hides more hides the same and more."""
         dataset, rng = self.dataset, self.world.rng
         horizon = (dataset.horizon or mdp.time_limit) if dataset.sampling == "episodes" else None
@@ -54,11 +62,17 @@ class Simulation:
             raise InputError("horizon: this key is required, since the environment has no time limit.")
         behavior = dataset.behavior.build(mdp, rng(seed, "behavior"))
         behavior = coverage.hide_actions(mdp, behavior, dataset.hide_actions, rng(seed, "hide actions"))
-        hidden: np.ndarray = coverage.hide_states(mdp, dataset.hide_states, rng(seed, "hide states"))
-        return Source(mdp, behavior, hidden, horizon)
+        hidden = coverage.hide_states(mdp, dataset.hide_states, rng(seed, "hide states"))
+        states = mdp.data.sum(axis=1) if isinstance(dataset.behavior, Given) and mdp.data is not None else None
+        return Source(mdp, behavior, hidden, horizon, states)
 
-    def sample(self, source: Source, size: int, seed: int) -> Transitions:
-        return source.sample(size, default_rng(stream(self.name, size, seed, "sample")))
-
-    def learner_seed(self, size: int, seed: int) -> int:
-        return stream(self.name, size, seed, "learner") % 2**63
+    def sample(self, source: Source, size: int, seed: int, with_separate: bool = False) -> Sample:
+        mdp, name = source.mdp, (self.name, size, seed)
+        return Sample(
+            source.sample(size, default_rng(stream(*name, "sample"))),
+            mdp.discount,
+            mdp.reward_range,
+            mdp.features,
+            seed=stream(*name, "learner") % 2**63,
+            separate=source.sample(size, default_rng(stream(*name, "separate"))) if with_separate else None,
+        )

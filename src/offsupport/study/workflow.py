@@ -1,6 +1,7 @@
 """What the Snakefile needs to know of a study. This imports no torch, NumPy or Ray."""
 
 import fcntl
+import os
 import shlex
 import sys
 from dataclasses import dataclass
@@ -15,14 +16,23 @@ from offsupport.study.layout import Layout
 from offsupport.study.reading import read_study
 
 STORAGE = ("results/bundle.py", "results/cells.py", "study/layout.py")
-SIMULATION = ("environments", "planning", "study/environments.py", "study/simulation.py", *STORAGE)
+SIMULATION = (
+    "environments",
+    "planning",
+    "formulas.py",
+    "study/classes.py",
+    "study/environments.py",
+    "study/simulation.py",
+    *STORAGE,
+)
 SOURCES = {
     "environment": SIMULATION,
     "dataset": ("datasets", "study/datasets.py", *SIMULATION),
     "train": ("study/shards.py", "results/store.py", *STORAGE),
-    "evaluate": ("evaluation", "planning", "results/variables.py"),
+    "evaluate": ("evaluation", "planning", "results/details.py", "results/variables.py"),
     "aggregate": ("results/summary.py", "results/variables.py"),
-    "report": ("report",),
+    "claims": ("algorithms", "claims", "evaluation", "results/slopes.py", "training"),
+    "report": ("report", "results/slopes.py"),
 }
 
 
@@ -54,6 +64,9 @@ class Workflow:
     def part_seals(self, stage: str) -> list[str]:
         return [self.seal(stage, name) for name in self.layout.part_jobs]
 
+    def claim_seals(self) -> list[str]:
+        return [self.seal("claims", "study")] if self.study.claims else []
+
     def environment_seal(self, part_name: str) -> str:
         return self.seal("environment", self.layout.environment_name(self.layout.part_jobs[part_name]))
 
@@ -66,15 +79,22 @@ class Workflow:
         match stage:
             case "environment":
                 part = layout.environment_jobs[name]
-                content = study.environments[part.environment].identity()
-                return study.root_seed, content, layout.instance_seeds(part).stop, version("gymnasium")
+                content = study.environments[part.environment].identity("classes")
+                return study.root_seed, content, layout.instances(part), version("gymnasium")
             case "dataset":
                 part = layout.part_jobs[name]
-                return study.datasets[part.dataset].identity(), study.sizes, layout.seeds(part.block).stop
+                content = study.datasets[part.dataset].identity()
+                return content, study.sizes, layout.seeds(part.block).stop, study.needs_separate_data
             case "train" | "evaluate":
-                return {label: algorithm.digest() for label, algorithm in study.algorithms.items()}
+                learners = {label: (entry.digest, entry.environments) for label, entry in study.variants.items()}
+                classes = [entry.model_dump(mode="json", include={"classes"}) for entry in study.environments.values()]
+                return learners, classes, study.quantities.identity() if stage == "evaluate" else None
             case "aggregate":
-                return study.model_dump_json()
+                return study.model_dump_json(exclude={"report"})
+            case "claims":
+                return study.root_seed
+            case "report":
+                return study.report.model_dump_json(), study.claims
         return None
 
     def forget_damaged(self) -> None:
@@ -82,13 +102,16 @@ class Workflow:
         for seal in self.layout.seals.glob("*/*.json"):
             if not is_intact(seal):
                 seal.unlink(missing_ok=True)
-                Path(self.seal("finish", "study")).unlink(missing_ok=True)
 
-    def start(self) -> None:
-        """Before the first job: try the study's environments and files, and keep other runs of this study out."""
+    def check(self) -> None:
         from offsupport.study.checking import check
 
         check(self.study, self.path)
+
+    def start(self) -> None:
+        """Before the first job: try the study's environments and files, and keep other runs of this study out."""
+        self.check()
+        os.environ.setdefault("OFFSUPPORT_COMMAND", shlex.join(["snakemake", *sys.argv[1:]]))  # for the provenance
         self.layout.folder.mkdir(parents=True, exist_ok=True)
         self._lock = (self.layout.folder / ".lock").open("w")
         try:

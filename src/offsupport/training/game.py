@@ -23,6 +23,7 @@ class Player:
     link: Callable[[Stack, Tensor], Tensor]  # from a network's output, which starts near 0, into the player's domain
     # The mass behind each entry, given the weight and all outputs. Gradients are divided by it, so rare entries learn.
     inertia: Callable[[Stack, Tensor, Outputs], Tensor]
+    tied: bool = False  # finite classes: it shares its parameters with the weight, so candidates come in tuples
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,14 @@ class Coupling:
 
     With tables the players are not stepped with the weight: `respond(data, weight, previous)` gives their best reply.
     Without `respond`, the term is taken to vanish at the tables' optimum, and is left out there.
+    With finite classes, `complete(data, weight, given)` adds the outputs of the players that have no class.
     `price(data)` is the most that the term can charge for a unit of flow that enters a state and does not leave it.
     """
 
     term: Callable[[Stack, Tensor, Outputs], Tensor]
     players: Mapping[str, Player] = field(default_factory=dict)
     respond: Callable[[Stack, Tensor, Outputs], Outputs] | None = None
+    complete: Callable[[Stack, Tensor, Outputs], Outputs] = lambda data, weight, given: given
     price: Callable[[Stack], Tensor | float] = lambda data: 0.0
 
 

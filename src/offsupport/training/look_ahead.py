@@ -11,7 +11,7 @@ from torch import Tensor
 
 from offsupport.training.game import Coupling, Game, Outputs
 from offsupport.training.players import Players
-from offsupport.training.program import Program, gradient
+from offsupport.training.program import CURVE_STEPS, Program, gradient
 from offsupport.training.stack import Stack
 
 LOOK_AHEAD = 150.0  # the step of the log weight for a TD error of one unit of value
@@ -24,8 +24,8 @@ AVERAGING = 0.01
 
 def train(
     data: Stack, game: Game, program: Program, hidden: Sequence[int], steps: int, learning_rate: float
-) -> tuple[Tensor, Outputs]:
-    """Return the weight and the other players' outputs."""
+) -> tuple[Tensor, Outputs, Tensor]:
+    """Return the weight, the other players' outputs, and the weight's distance from its target along the way."""
     players = Players(data, game, program, hidden)
     groups = [
         {
@@ -38,18 +38,22 @@ def train(
     optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-20, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1.0, 2 * (1 - step / steps)))
     average = players.weight(players.raw("weight"))
-    for _ in range(steps):
+    curve = data.mass.new_zeros(len(data), len(CURVE_STEPS))
+    for step in range(1, steps + 1):
         optimiser.zero_grad()
-        average = average.lerp(_backward(data, game, players, average), AVERAGING)
+        weight, ahead = _backward(data, game, players, average)
+        average = average.lerp(ahead, AVERAGING)
+        if step in CURVE_STEPS or step == steps:
+            curve = curve.where(data.tensor(CURVE_STEPS) < step, data.mean((ahead - weight).abs()))
         optimiser.step()
         schedule.step()
     with torch.no_grad():
         outputs = players.outputs({name: players.raw(name) for name in players.others})
-        return players.weight(players.raw("weight")), outputs
+        return players.weight(players.raw("weight")), outputs, curve
 
 
-def _backward(data: Stack, game: Game, players: Players, average: Tensor) -> Tensor:
-    """Leave each player's gradient in its parameters, and return the look-ahead weight."""
+def _backward(data: Stack, game: Game, players: Players, average: Tensor) -> tuple[Tensor, Tensor]:
+    """Leave each player's gradient in its parameters, and return the weight and the look-ahead weight."""
     value, log_weight = players.value(), players.raw("weight")
     weight = players.weight(log_weight)
     slope = gradient(lambda w: game.lagrangian(data, value.detach(), w), weight)
@@ -61,7 +65,7 @@ def _backward(data: Stack, game: Game, players: Players, average: Tensor) -> Ten
     ahead = ((weight + SMALL_WEIGHT) * growth - SMALL_WEIGHT).clamp(min=0).minimum(players.cap)
     pull = (ahead - weight) / (ahead + weight + SMALL_WEIGHT)  # not weighted by mass, or rare pairs would never learn
     (game.lagrangian(data, value, ahead) / players.unit - (pull * log_weight).sum(1, keepdim=True)).sum().backward()
-    return ahead
+    return weight, ahead
 
 
 def _backward_coupling(data: Stack, coupling: Coupling, players: Players, weight: Tensor) -> Tensor:

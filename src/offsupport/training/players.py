@@ -30,7 +30,6 @@ class Players(torch.nn.Module):
                 for name, over in self.domains.items()
             }
         ).to(data.device)
-        self.pair_index = data.state * data.n_actions + data.action
         self.even_share = data.normalise(data.seen.double())
         self.cap = data.per_mass(program.capacity)
         self.mean_weight = program.behavior_flow.sum(1, keepdim=True)
@@ -46,7 +45,7 @@ class Players(torch.nn.Module):
         output = self.networks[name]().flatten(1)
         if self.domains[name] == "states":
             return output.double()
-        output = output.gather(1, self.pair_index).double()
+        output = output.gather(1, self.data.pair).double()
         if self.domains[name] == "actions":  # only differences within a state matter, and the rest would drift
             return output - self.data.at_state(self.data.sum_actions(self.even_share * output))
         return output

@@ -12,6 +12,7 @@ from offsupport.training.game import Game
 from offsupport.training.stack import Stack
 
 CAP_GROWTH = 0.5
+CURVE_STEPS = tuple(40 * 2**power for power in range(12))
 ROUNDING = 1e-11  # a gap that counts as none; objectives are of order 1
 
 
@@ -116,6 +117,7 @@ class Solution(PerRun):
     bound: Tensor
     baseline: Tensor  # the behaviour policy's objective
     steps: Tensor
+    curve: Tensor  # the gap after each of CURVE_STEPS
 
     @classmethod
     def at(cls, data: Stack, program: Program, value: Tensor, flow: Tensor) -> "Solution":
@@ -123,10 +125,19 @@ class Solution(PerRun):
         flow = flow.minimum(program.capacity)
         objective, bound = program.objective(data, flow), program.bound(data, value)
         baseline = program.objective(data, program.behavior_flow)
-        return cls(value, flow, objective, bound, baseline, torch.zeros_like(bound))
+        return cls(
+            value,
+            flow,
+            objective,
+            bound,
+            baseline,
+            torch.zeros_like(bound),
+            (bound - objective).repeat(1, len(CURVE_STEPS)),
+        )
 
     def improved(self, data: Stack, program: Program, value: Tensor, flow: Tensor, steps: int) -> "Solution":
         objective, bound = program.objective(data, flow), program.bound(data, value)
+        gap = bound.minimum(self.bound) - objective.maximum(self.objective)
         return Solution(
             value=value.where(bound < self.bound, self.value),
             flow=flow.where(objective > self.objective, self.flow),
@@ -134,6 +145,7 @@ class Solution(PerRun):
             bound=bound.minimum(self.bound),
             baseline=self.baseline,
             steps=self.steps + steps,
+            curve=self.curve.where(data.tensor(CURVE_STEPS) < self.steps + steps, gap),
         )
 
     def slack(self, tolerance: float) -> Tensor:

@@ -1,7 +1,8 @@
 """The data of many runs as tensors, with the averages that objectives are written in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,17 +21,29 @@ class Stack:
     """Samples with the same states and actions, with rewards mapped to [0, 1].
 
     A function of states is a (runs, states) tensor. A function of pairs is a (runs, pairs) tensor over the pairs that
-    each run has seen, padded with pairs of no mass. A number per run is a (runs, 1) tensor.
+    each run has seen, padded with pairs of no mass. With `every_pair` it covers the unseen pairs too, as finite
+    classes do. A number per run is a (runs, 1) tensor.
     """
 
-    def __init__(self, samples: Sequence[Sample], device: torch.device, n_pairs: int | None = None) -> None:
-        self.samples, self.device = samples, device
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        device: torch.device,
+        n_pairs: int | None = None,
+        every_pair: bool = False,
+        uniform_fallback: bool = False,
+    ) -> None:
+        self.samples, self.device, self.uniform_fallback = samples, device, uniform_fallback
+        self._remembered: dict[object, Any] = {}
         self.n_states, self.n_actions = samples[0].model.n_states, samples[0].model.n_actions
-        self.n_pairs = n_pairs or max(len(sample.count) for sample in samples)
+        seen = [sample.model.state * self.n_actions + sample.model.action for sample in samples]
+        # Which pairs each run lists, and where those that it has seen stand among them.
+        self._listed = [np.arange(self.n_states * self.n_actions)] * len(seen) if every_pair else seen
+        self._slots = seen if every_pair else [np.arange(len(pairs)) for pairs in seen]
+        self.n_pairs = n_pairs or max(map(len, self._listed))
         self.discount = self.tensor([[sample.discount] for sample in samples])
         self.start = self.tensor([sample.start for sample in samples])
-        self.state = self.pairs(sample.model.state for sample in samples).long()
-        self.action = self.pairs(sample.model.action for sample in samples).long()
+        self.pair = self._padded(self._listed).long()  # state * n_actions + action
         self.count = self.pairs(sample.count for sample in samples)
         self.size = self.count.sum(1, keepdim=True)
         self.mass = self.count / self.size
@@ -39,28 +52,50 @@ class Stack:
         # An episode that has ended keeps paying the image of reward 0.
         self.ended_value = self.tensor([sample.unit_value(np.zeros(1)) for sample in samples])
         self.ending = self.pairs(sample.model.ending for sample in samples)
-        self.behavior = self.pairs(sample.behavior[sample.model.state, sample.model.action] for sample in samples)
+        listed = zip(samples, self._listed, strict=True)
+        self.behavior = self._padded(sample.behavior.ravel()[pairs] for sample, pairs in listed)
+        self.fallback = torch.full_like(self.behavior, 1 / self.n_actions) if uniform_fallback else self.behavior
 
     def __len__(self) -> int:
         return len(self.samples)
 
     def select(self, runs: Tensor) -> "Stack":
-        return Stack([self.samples[run] for run in runs.tolist()], self.device, self.n_pairs)
+        return Stack(
+            [self.samples[run] for run in runs.tolist()], self.device, self.n_pairs, False, self.uniform_fallback
+        )
 
     def tensor(self, values: object) -> Tensor:
         return torch.as_tensor(np.asarray(values, dtype=float), device=self.device)
 
     def pairs(self, per_run: Iterable[np.ndarray]) -> Tensor:
-        """Pad one array per run into a function of pairs."""
+        """One array per run, over the pairs that it has seen, as a function of pairs."""
+        padded = np.zeros((len(self), self.n_pairs))
+        for row, slots, values in zip(padded, self._slots, per_run, strict=True):
+            row[slots] = values
+        return self.tensor(padded)
+
+    def _padded(self, per_run: Iterable[np.ndarray]) -> Tensor:
         padded = np.zeros((len(self), self.n_pairs))
         for row, values in zip(padded, per_run, strict=True):
             row[: len(values)] = values
         return self.tensor(padded)
 
     def tables(self, of_pairs: Tensor) -> list[np.ndarray]:
-        """A function of pairs as one (states, actions) array per run, with 0 at the pairs not seen."""
-        rows = of_pairs.detach().cpu().numpy()
-        return [sample.model.table(row[: len(sample.count)]) for sample, row in zip(self.samples, rows, strict=True)]
+        """A function of pairs as one (states, actions) array per run, with 0 at the pairs not listed."""
+        tables = np.zeros((len(self), self.n_states * self.n_actions))
+        for table, pairs, row in zip(tables, self._listed, of_pairs.detach().cpu().numpy(), strict=True):
+            table[pairs] = row[: len(pairs)]
+        return list(tables.reshape(-1, self.n_states, self.n_actions))
+
+    def remember(self, function: Callable[..., Tensor], *arguments: Hashable) -> Tensor:
+        """`function(self, *arguments)`, worked out once for this stack."""
+        if (function, arguments) not in self._remembered:
+            self._remembered[function, arguments] = function(self, *arguments)
+        return self._remembered[function, arguments]
+
+    @cached_property
+    def has_pairs(self) -> Tensor:
+        return self.sum_actions(torch.ones_like(self.mass)) > 0
 
     @cached_property
     def state_mass(self) -> Tensor:
@@ -79,12 +114,32 @@ class Stack:
 
     @cached_property
     def successors(self) -> BlockMatrix:
-        models = [sample.model for sample in self.samples]
-        return self._blocks([(model.edge_pair, model.edge_target, model.edge_probability) for model in models])
+        """Each pair's mean at its next state, where a row that ends its episode counts as 0."""
+        models = zip((sample.model for sample in self.samples), self._slots, strict=True)
+        return self._blocks([(slots[m.edge_pair], m.edge_target, m.edge_probability) for m, slots in models])
+
+    @cached_property
+    def fitted(self) -> BlockMatrix:
+        """The same under the fitted model, which differs only where it has a separate sample."""
+        if self.samples[0].separate is None:
+            return self.successors
+        edges = zip((sample.fitted_successors.tocoo() for sample in self.samples), self._slots, strict=True)
+        return self._blocks([(slots[edge.row], edge.col.astype(np.int64), edge.data) for edge, slots in edges])
+
+    def occupancy(self, policy: Tensor) -> Tensor:
+        """The policy's discounted state occupancy under the fitted model, where a pair not seen stays in its state."""
+        edges, n = self.fitted.matrix.tocoo(), self.n_states
+        pair, target = (torch.as_tensor(index.astype(np.int64), device=self.device) for index in (edges.row, edges.col))
+        source = (self.pair // self.n_actions).flatten()[pair]
+        moves = policy.flatten()[pair] * self.tensor(edges.data)
+        inflow = moves.new_zeros(len(self) * n, n).index_put((target, source), moves, accumulate=True).view(-1, n, n)
+        diagonal = 1 - self.discount * (1 - self.sum_actions(policy * self.seen))
+        system = diagonal.diag_embed() - self.discount[:, :, None] * inflow
+        return torch.linalg.solve(system, (1 - self.discount) * self.start)
 
     @cached_property
     def origins(self) -> BlockMatrix:
-        states = [sample.model.state for sample in self.samples]
+        states = [pairs // self.n_actions for pairs in self._listed]
         return self._blocks([(np.arange(len(state)), state, np.ones(len(state))) for state in states])
 
     @cached_property
@@ -126,10 +181,6 @@ class Stack:
 
     def at_state(self, of_states: Tensor) -> Tensor:
         return self.origins(of_states)
-
-    def at_next(self, of_states: Tensor) -> Tensor:
-        """Each pair's mean at its next state, where a row that ends its episode counts as 0."""
-        return self.successors(of_states)
 
     def sum_actions(self, of_pairs: Tensor) -> Tensor:
         return self.origins.transposed(of_pairs)

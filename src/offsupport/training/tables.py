@@ -48,14 +48,15 @@ def _train_coupled(
     for _ in range(ROUNDS):
         flow = best.flow.lerp(target.flow, stride)
         tangent, outputs = _tangent(data, program, coupling, flow, outputs)
-        trial = replace(Solution.at(data, tangent, target.value, flow), baseline=best.baseline, steps=target.steps)
+        trial = Solution.at(data, tangent, target.value, flow)
+        trial = replace(trial, baseline=best.baseline, steps=target.steps, curve=target.curve)
         gain, slope = trial.objective - best.objective, best.bound - best.objective
         accepted = gain >= 0
         # A rejected run is not solved again. It moves to the top of the parabola through what it has seen.
         stride = (slope * stride**2 / (2 * (slope * stride - gain))).maximum(stride / 20).where(~accepted, 1.0)
         trial.bound = trial.bound.where(accepted, trial.objective)
         solved = primal_dual.solve(data, tangent, trial, tolerance, max_steps)
-        best = replace(trial, bound=solved.bound, steps=solved.steps).where(accepted, best)
+        best = replace(trial, bound=solved.bound, steps=solved.steps, curve=solved.curve).where(accepted, best)
         target = solved.where(accepted, target)
 
         promised = (best.bound - best.objective) * stride

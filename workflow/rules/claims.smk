@@ -1,0 +1,16 @@
+rule claims:
+    """Judge the papers' claims, from the runs and from exact calculations on populations."""
+    input:
+        rules.aggregate.output,
+    output:
+        seal=plan.seal("claims", "study"),
+        table=plan.layout.summary / "claims.csv",
+    log:
+        plan.log("claims", "study"),
+    conda:
+        "../envs/offsupport.yaml"
+    params:
+        command=plan.command,
+        signature=plan.signature("claims"),
+    shell:
+        "{params.command} claims --seal {output.seal:q} --log {log:q} --threads {threads}"

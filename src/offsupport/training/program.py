@@ -121,7 +121,8 @@ class Solution(PerRun):
 
     @classmethod
     def at(cls, data: Stack, program: Program, value: Tensor, flow: Tensor) -> "Solution":
-        value = value.where(data.state_mass > 0, program.lowest)  # the best reply wherever no flow can leave
+        # The lowest value is the best reply wherever no flow can leave.
+        value = value.clamp(program.lowest, program.highest).where(data.state_mass > 0, program.lowest)
         flow = flow.minimum(program.capacity)
         objective, bound = program.objective(data, flow), program.bound(data, value)
         baseline = program.objective(data, program.behavior_flow)

@@ -1,0 +1,1 @@
+"""The two papers' claims, each with a verdict that is computed."""

@@ -56,7 +56,8 @@ def policy_of(data: Stack, weight: Tensor) -> Tensor:
 def residual(data: Stack, policy: Tensor, critic: Tensor) -> tuple[Tensor, Tensor]:
     """The critic's start term, and y = u - discount P^pi u. In a state with no pair listed, u's best reply is -1/2."""
     on_policy = data.sum_actions(policy * critic).where(data.has_pairs, -BOX)
-    return (1 - data.discount) * data.mean_start(on_policy), critic - data.discount * data.fitted(on_policy)
+    y = critic - data.discount * data.fitted(on_policy)
+    return (1 - data.discount) * data.mean_start(on_policy), y.where(data.seen, 0.0)
 
 
 def model_based(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:

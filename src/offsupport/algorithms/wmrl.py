@@ -46,7 +46,11 @@ def extraction_loss(
     weighted_state = data.at_state(data.state_mass * outputs["state_weight"].maximum(1 - data.discount))
     mismatch = weighted_data - weighted_state * policy
     width = mismatch.abs() + softness * (weighted_data + weighted_state * (policy + 0.1))
-    discriminator = outputs.get("discriminator", bound * (mismatch / width).where(width > 0, 0.0).detach())
+    if "discriminator" not in outputs:
+        return (bound * (mismatch / width).where(width > 0, 0.0).detach() * mismatch).sum(1, keepdim=True)
+    discriminator = outputs["discriminator"]
+    if softness:  # a network is at most 0, so a positive mismatch would only push it into saturation
+        mismatch = mismatch.clamp(max=0) - width.detach() * discriminator / (2 * bound)
     return (discriminator * mismatch).sum(1, keepdim=True)
 
 
@@ -90,12 +94,15 @@ def game(settings: Settings) -> Game:
     def pair_flow(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
         return data.at_state(state_flow(data, weight, outputs)) * (learned_policy(data, weight, outputs) + 0.01)
 
+    def both_flows(data: Stack, weight: Tensor, outputs: Outputs) -> Tensor:
+        return pair_flow(data, weight, outputs) + data.mass * weight
+
     players = {
         "state_weight": Player("states", True, lambda data, x: 1 - data.discount + x.exp(), state_flow, tied=True),
         "policy": Player("actions", True, lambda data, x: (60 * (x / 60).tanh()).exp(), pair_flow, tied=True),
     }
     if finite or settings.discriminator == "learned":  # Theorem 6.1 needs xi <= 0
-        players["discriminator"] = Player("pairs", False, lambda data, x: -bound(data) * x.sigmoid(), pair_flow)
+        players["discriminator"] = Player("pairs", False, lambda data, x: -bound(data) * x.sigmoid(), both_flows)
     return Game(lagrangian, (0.0, inf), Coupling(term, players, complete=complete), learned_policy)
 
 

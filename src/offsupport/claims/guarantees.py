@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from offsupport.algorithms import wmrl
 from offsupport.claims.claim import ROUNDING, Claim, proved
@@ -18,7 +18,7 @@ def claims(rng: np.random.Generator) -> Iterator[Claim]:
     yield theorem_6_1(rng)
 
 
-def _as_printed(case: Population, **classes: ArrayLike) -> ClassErrors:
+def _as_printed(case: Population, **classes: Any) -> ClassErrors:
     listed = {name: np.array(candidates, dtype=float) for name, candidates in classes.items()}
     return ClassErrors(case.theory, listed, corrected=False)
 
@@ -29,7 +29,7 @@ def _random_classes(case: Population, rng: np.random.Generator, noise: float) ->
     others = rng.dirichlet(np.full(3, 0.3), size=(4, 5))
     references = [blank.reference(policy) for policy in (theory.truncated.optimal_actions, *others)]
 
-    def blurred(exact: ArrayLike) -> np.ndarray:
+    def blurred(exact: Any) -> np.ndarray:
         return np.asarray(exact) * np.exp(noise * rng.standard_normal(np.shape(exact)))
 
     values = [theory.optimal_value, *rng.random((2, 5)) / (1 - case.discount)]

@@ -32,7 +32,7 @@ def figure_1_scores() -> dict[str, list[float]]:
     policies = [normalised(weight * case.mass) for weight in weights]
 
     def scored(game: Game, **more: object) -> list[float]:
-        return finite.scores(case.stack(**classes, **more), game)[0].tolist()  # type: ignore[arg-type]
+        return finite.scores(case.stack(**classes, **more), game)[0].tolist()
 
     def clipped_critic(weight: np.ndarray, policy: np.ndarray) -> np.ndarray:
         """Theorem 4's u*_w: the action values of the rewards f*(x), where x is clipped at (1 - discount) / 4."""
@@ -72,8 +72,8 @@ def figure_1() -> Claim:
         "CORAL",
         "MIS cannot tell the two weights apart, PRO-RL prefers the wrong one, and every form of CORAL the right one.",
         f"The right weight leads by {unregularised:.3g} (MIS), {regularised:.3g} (PRO-RL) "
-        f"and at least {min(penalised):.3g} (CORAL).",
-        reproduced(abs(unregularised) < 1e-12 and regularised < 0 and min(penalised) > 1e-6),
+        f"and at least {np.min(penalised):.3g} (CORAL).",
+        reproduced(abs(unregularised) < 1e-12 and regularised < 0 and np.min(penalised) > 1e-6),
         [{"objective": name, "w1": left, "w2": right} for name, (left, right) in scores.items()],
     )
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
 from offsupport.datasets.sample import Sample
 from offsupport.datasets.sampling import population
@@ -39,11 +39,11 @@ class Population:
     def theory(self) -> Theory:
         return Theory(Evaluator(self.mdp, normalised(self.mass), self.mass > 0), self.mass.sum(axis=1))
 
-    def sample(self, **classes: ArrayLike) -> Sample:
+    def sample(self, **classes: Any) -> Sample:
         listed = {name: np.array(members, dtype=float) for name, members in classes.items()}
         return replace(population(self.mdp, self.mass), classes=listed)
 
-    def stack(self, **classes: ArrayLike) -> Stack:
+    def stack(self, **classes: Any) -> Stack:
         return Stack([self.sample(**classes)], torch.device("cpu"), every_pair=bool(classes), uniform_fallback=True)
 
     def worth(self, policy: np.ndarray, world: str) -> float:
@@ -54,7 +54,7 @@ class Population:
         return (1 - self.discount) * self.theory.evaluator.references[f"optimal_{world}"]
 
 
-def deterministic(successors: ArrayLike, rewards: ArrayLike, discount: float, mass: ArrayLike) -> Population:
+def deterministic(successors: Any, rewards: Any, discount: float, mass: Any) -> Population:
     """Starts in state 0. `successors` holds the next state of each pair."""
     states = np.eye(len(np.asarray(successors)))
     return Population(

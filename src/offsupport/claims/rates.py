@@ -102,7 +102,8 @@ def _bounds(runs: Runs) -> Finding:
         for at, size in enumerate(runs.sizes)
     ]
     last = table[-1]
-    told = f"At N = {last['size']:.0e} the mean loss is {last['mean loss']:.1e} and Corollary 6.3 allows {last['Corollary 6.3']:.2g}."
+    told = "At N = {size:.0e} the mean loss is {mean loss:.1e} and Corollary 6.3 allows {:.2g}."
+    told = told.format(last["Corollary 6.3"], **last)
     return f"{violations} violations in {loss.size:,} runs. {told}", proved(violations == 0), table
 
 

@@ -52,7 +52,7 @@ def saddle_point(rng: np.random.Generator, lagrangian: str) -> Claim:
     return Claim(
         "Theorem 5.1" if lagrangian == "L" else "Theorem 5.2",
         "WMRL",
-        f"The truncated optimum is a saddle point of {lagrangian} over v >= 0{', with a unique value' if unique else ''}.",
+        f"The truncated optimum is a saddle point of {lagrangian}{', with a unique value' if unique else ''}.",
         f"The duality gap there is at most {gaps.max():.0e} in {INSTANCES} MDPs.{unique}",
         proved(gaps.max() <= ROUNDING and distances.max() <= SOLVED),
         [{"discount": discount, "largest gap": gaps[at::3].max()} for at, discount in enumerate(DISCOUNTS)],
@@ -79,7 +79,8 @@ def sign_constraint(rng: np.random.Generator) -> Claim:
         "The constraint v >= 0",
         "WMRL",
         f"With it, L's optimum is the worst-case optimum, {optima[0]:g} in the example. Without it, not.",
-        f"With it: {value:.3g}, and {wrong} of {INSTANCES} random MDPs wrong. Without: {free_value:.3g}, and {free_wrong}.",
+        f"With it: {value:.3g}, and {wrong} of {INSTANCES} random MDPs wrong. "
+        f"Without: {free_value:.3g}, and {free_wrong}.",
         reproduced(wrong == 0 and abs(value - optima[0]) < 1e-6 and best > 0.99 and free_best < 0.01),
         table,
     )

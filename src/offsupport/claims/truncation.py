@@ -96,7 +96,7 @@ def corollary_4_2(rng: np.random.Generator) -> Claim:
     return Claim(
         "Corollary 4.2",
         "WMRL",
-        "With a covered optimum, truncated suboptimality is at least the true one, and equal for concentrable policies.",
+        "With a covered optimum, truncated suboptimality is at least the true one, and equal for covered policies.",
         f"{(arbitrary < -ROUNDING).sum()} violations in {INSTANCES}; equal within {np.abs(covered).max():.0e}.",
         proved(arbitrary.min() >= -ROUNDING and np.abs(covered).max() <= ROUNDING),
         [

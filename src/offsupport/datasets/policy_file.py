@@ -104,9 +104,8 @@ def _number(row: Row, column: int) -> float:
     line, cells = row
     value = _parse(cells[column])
     if value is None:
-        raise InputError(
-            f"line {line}: expected a number, but found {repr(cells[column]) if cells[column] else 'an empty cell (write 0)'}."
-        )
+        found = repr(cells[column]) if cells[column] else "an empty cell (write 0)"
+        raise InputError(f"line {line}: expected a number, but found {found}.")
     return value
 
 

@@ -15,6 +15,7 @@ from offsupport.training.program import CURVE_STEPS, Program, gradient
 from offsupport.training.stack import Stack
 
 LOOK_AHEAD = 150.0  # the step of the log weight for a TD error of one unit of value
+CAPPED_LOOK_AHEAD = 40.0  # a longer step would throw weights between 0 and their cap
 SMALL_WEIGHT = 0.1  # below this, steps are additive, so that a weight near 0 can come back
 RATES = {"value": 1.0, "weight": 0.1}  # relative to the learning rate
 OTHER_RATE = 0.3
@@ -58,10 +59,11 @@ def _backward(data: Stack, game: Game, players: Players, average: Tensor) -> tup
     weight = players.weight(log_weight)
     slope = gradient(lambda w: game.lagrangian(data, value.detach(), w), weight)
     if game.coupling:
-        # An opponent would feed on the weight's passing errors, so it plays against their slow average.
-        opposed = not all(player.maximises for player in players.others.values())
-        slope = slope + _backward_coupling(data, game.coupling, players, average if opposed else weight)
-    growth = (LOOK_AHEAD * data.per_mass(slope) / players.unit).clamp(-20, 3).exp()
+        # A penalty would feed on the weight's passing errors, so it sees their slow average. Tied players follow it.
+        follows = any(player.tied for player in players.others.values())
+        slope = slope + _backward_coupling(data, game.coupling, players, weight if follows else average)
+    reach = torch.where(players.cap.isfinite(), CAPPED_LOOK_AHEAD, LOOK_AHEAD)
+    growth = (reach * data.per_mass(slope) / players.unit).clamp(-20, 3).exp()
     ahead = ((weight + SMALL_WEIGHT) * growth - SMALL_WEIGHT).clamp(min=0).minimum(players.cap)
     pull = (ahead - weight) / (ahead + weight + SMALL_WEIGHT)  # not weighted by mass, or rare pairs would never learn
     (game.lagrangian(data, value, ahead) / players.unit - (pull * log_weight).sum(1, keepdim=True)).sum().backward()

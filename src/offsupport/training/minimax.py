@@ -58,21 +58,25 @@ def _play_networks(data: Stack, game: Game, program: Program, settings: MinimaxS
     steps = settings.steps or NETWORK_STEPS
     hidden = settings.hidden if settings.functions == "mlp" else ()
     weight, outputs, curves = look_ahead.train(data, game, program, hidden, steps, settings.learning_rate)
-    solution, _ = tables.train(data, game, program, 10 * settings.tolerance, TABLE_STEPS)
-    yardsticks = zip(data.samples, data.tables(solution.flow), program.cost.cpu().numpy(), strict=True)
-    return [
-        replace(fit, **_progress(fit, _keeps_up(fit, *yardstick), steps, curve))
-        for fit, yardstick, curve in zip(_fits(data, game, weight, outputs), yardsticks, curves.tolist(), strict=True)
-    ]
+    tabular, _ = tables.train(data, game, program, 10 * settings.tolerance, TABLE_STEPS)
+    policy = data.normalise(game.policy(data, weight, outputs) + 1e-30 * data.fallback)
+    converged = _keeps_up(data, program, policy, tabular)
+    fits = zip(_fits(data, game, weight, outputs), converged.flatten().tolist(), curves.tolist(), strict=True)
+    return [replace(fit, **_progress(fit, done, steps, curve)) for fit, done, curve in fits]
 
 
-def _keeps_up(fit: Fit, sample: Sample, tabular_flow: np.ndarray, start: np.ndarray) -> bool:
-    if fit.policy is None:
-        return False
-    policies = fit.policy, normalised(tabular_flow, sample.behavior), sample.behavior
-    trained, tabular, cloned = (start @ sample.unit_value(sample.model.value(policy)) for policy in policies)
-    missed = MISSED_WITH_ONE_HOT if sample.features is None else MISSED_WITH_FEATURES
-    return trained >= tabular - missed * abs(tabular - cloned) - 1e-9
+def _keeps_up(data: Stack, program: Program, policy: Tensor, tabular: Solution) -> Tensor:
+    """Whether the policy has enough of the tables' gain over the behaviour, in the objective or in its return.
+
+    Either alone misleads. Optimal weights can differ in return, and the objective punishes a hair above the cap.
+    """
+    flows = program.flow_of(data, policy, tabular.value), tabular.flow, program.behavior_flow
+    policies = policy, data.normalise(tabular.flow + 1e-30 * data.fallback), data.behavior
+    objectives = [program.objective(data, flow) for flow in flows]
+    returns = [(program.cost * data.value_of(candidate)).sum(1, keepdim=True) for candidate in policies]
+    missed = MISSED_WITH_ONE_HOT if data.samples[0].features is None else MISSED_WITH_FEATURES
+    one, other = (own >= best - missed * (best - cloned).abs() - 1e-9 for own, best, cloned in (objectives, returns))
+    return one | other
 
 
 def _play_finite(data: Stack, game: Game, settings: MinimaxSettings) -> list[Fit]:

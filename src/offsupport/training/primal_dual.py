@@ -60,10 +60,8 @@ def solve(data: Stack, program: Program, start: Solution, tolerance: float, max_
 
 def _polished(data: Stack, program: Program, value: Tensor, flow: Tensor) -> Tensor:
     """Keep the flow's policy, and pass on in each state just what arrives. The objective punishes any excess hard."""
-    entering = program.cost + program.value_curvature * value
     for _ in range(POLISH_SWEEPS):
-        arriving = entering + data.discount * data.successors.transposed(flow)
-        flow = (data.normalise(flow) * data.at_state(arriving)).minimum(program.capacity)
+        flow = program.passed_on(data, data.normalise(flow), value, flow)
     return flow
 
 

@@ -100,6 +100,17 @@ class Program(PerRun):
         limited = entering / (1 - data.discount) * td.amax(1, keepdim=True).clamp(min=0)
         return self._value_terms(self.cost, value) + best_reply.where(best_reply.isfinite(), limited)
 
+    def flow_of(self, data: Stack, policy: Tensor, value: Tensor) -> Tensor:
+        """The flow that follows `policy` from the start that `value` implies, and drops what exceeds a capacity."""
+        flow = torch.zeros_like(policy)
+        for _ in range(int(12 / (1 - data.discount.max()))):
+            flow = self.passed_on(data, policy, value, flow)
+        return flow
+
+    def passed_on(self, data: Stack, policy: Tensor, value: Tensor, flow: Tensor) -> Tensor:
+        arriving = self.cost + self.value_curvature * value + data.discount * data.successors.transposed(flow)
+        return (policy * data.at_state(arriving)).minimum(self.capacity)
+
     def _value_terms(self, slope: Tensor, value: Tensor) -> Tensor:
         return self.constant + (value * (slope + self.value_curvature * value / 2)).sum(1, keepdim=True)
 

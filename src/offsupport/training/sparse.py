@@ -13,7 +13,7 @@ class BlockMatrix:
     """Maps (runs, columns) to (runs, rows). The transpose is kept too, so gradients cost one more product."""
 
     def __init__(self, matrix: sparse.csr_array, device: torch.device) -> None:
-        matrix.sum_duplicates()  # now, as SciPy would later sort in place the entries that torch shares
+        matrix.sum_duplicates()
         self.matrix = matrix
         self._forward = _tensor(matrix, device)
         self._backward = _tensor(matrix.T.tocsr(), device)
@@ -30,7 +30,7 @@ def _tensor(matrix: sparse.csr_array, device: torch.device) -> Tensor:
     parts = matrix.indptr.astype(index), matrix.indices.astype(index), matrix.data
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        rows, columns, values = map(torch.from_numpy, parts)
+        rows, columns, values = map(torch.tensor, parts)
         return torch.sparse_csr_tensor(rows, columns, values, matrix.shape, check_invariants=False).to(device)
 
 

@@ -1,5 +1,6 @@
 """The data of many runs as tensors, with the averages that objectives are written in."""
 
+import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,11 +11,13 @@ from scipy import sparse
 from torch import Tensor
 
 from offsupport.datasets.sample import Sample
+from offsupport.planning.model import normalised
 from offsupport.training.sparse import BlockMatrix
 
 
 def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """The device that the scheduler gave this shard, or else CUDA if there is one."""
+    return torch.device(os.environ.get("OFFSUPPORT_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu"))
 
 
 class Stack:
@@ -65,7 +68,8 @@ class Stack:
         )
 
     def tensor(self, values: object) -> Tensor:
-        return torch.as_tensor(np.asarray(values, dtype=float), device=self.device)
+        """A copy, since torch aligns its own memory, and alignment can change the last bits of a sum."""
+        return torch.tensor(np.asarray(values, dtype=float), device=self.device)
 
     def pairs(self, per_run: Iterable[np.ndarray]) -> Tensor:
         """One array per run, over the pairs that it has seen, as a function of pairs."""
@@ -161,6 +165,13 @@ class Stack:
     def payoff(self) -> Tensor:
         """The TD error of the value 0."""
         return self.reward + self.discount * self.ending * self.ended_value
+
+    def value_of(self, policy: Tensor) -> Tensor:
+        """A policy's value in each run's empirical truncated model."""
+        values = []
+        for sample, table in zip(self.samples, self.tables(policy), strict=True):
+            values.append(sample.unit_value(sample.model.value(normalised(np.nan_to_num(table)))))
+        return self.tensor(values)
 
     def td(self, value: Tensor) -> Tensor:
         """r + discount v(s') - v(s), averaged over each pair's rows."""

@@ -3,13 +3,19 @@
 import os
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from offsupport.errors import InputError, suggest
 from offsupport.naming import PACKAGE
+
+if TYPE_CHECKING:
+    from offsupport.study.layout import Layout
 
 # A wheel carries the workflow inside the package. A clone has it at the top.
 PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent.parent
@@ -28,13 +34,67 @@ def run(study: StudyFile, context: typer.Context) -> None:
     """Run or resume a study, into results/<name>/. Further flags go to Snakemake, such as --cores 4 or --dry-run."""
     from offsupport.study.reading import read_yaml
 
-    try:
+    with _plain_errors():
         read_yaml(study)
-    except InputError as error:
-        _fail(error)
-    workflow = ["--snakefile", str(PROJECT / "Snakefile"), "--configfile", str(study)]
     os.environ["OFFSUPPORT_COMMAND"] = shlex.join(["offsupport", "run", str(study), *context.args])
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *context.args, *workflow])
+    flags = [
+        word for flag in context.args for word in (flag.split("=", 1) if flag.startswith("--profile=") else [flag])
+    ]
+    for at, (flag, name) in enumerate(pairwise(flags), 1):
+        if flag == "--profile" and name in ("slurm", "profiles/slurm") and not Path(name).exists():
+            flags[at] = str(PROJECT / "profiles" / "slurm")
+    workflow = ["--snakefile", str(PROJECT / "Snakefile"), "--configfile", str(study)]
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *flags, *workflow])
+
+
+@app.command()
+def status(
+    study: StudyFile,
+    cores: Annotated[int, typer.Option(min=1, help="The cores to estimate the time for.")] = os.cpu_count() or 1,
+) -> None:
+    """Show the runs that are done, failed and left, and estimate the time."""
+    from offsupport.commands.status import status
+
+    with _plain_errors():
+        typer.echo(status(_layout(study), cores))
+
+
+@app.command()
+def verify(
+    study: StudyFile,
+    shards: Annotated[int, typer.Option(min=1, help="How many stored shards to compute again.")] = 8,
+    seed: Annotated[int | None, typer.Option(help="Fixes which shards are drawn.")] = None,
+) -> None:
+    """Compute a sample of the stored runs again, from the study file alone, and compare."""
+    from offsupport.commands.verify import verify
+
+    agree = True
+    with _plain_errors():
+        for comparison in verify(_layout(study), shards, seed):
+            typer.echo(str(comparison))
+            agree &= comparison.agrees
+    raise typer.Exit(0 if agree else 1)
+
+
+@app.command()
+def clean(study: StudyFile, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False) -> None:
+    """Remove the stored runs that the study no longer uses, after asking."""
+    from offsupport.commands.clean import Cleaning
+    from offsupport.results.lock import Lock
+
+    with _plain_errors():
+        layout = _layout(study)
+        if not layout.folder.exists():
+            _fail(f"There is no {layout.folder} to clean.")
+        (lock := Lock(layout.folder)).acquire()
+        cleaning = Cleaning.of(layout)
+    if not (cleaning.runs or cleaning.leftovers):
+        return typer.echo("The study uses everything that is stored.")
+    found = f"{cleaning.runs:,} unused runs and {len(cleaning.leftovers):,} working files from {lock.folder}"
+    if not yes:
+        typer.confirm(f"Remove {found}?", abort=True)
+    cleaning.carry_out()
+    return typer.echo(f"Removed {found}.")
 
 
 @app.command()
@@ -52,6 +112,21 @@ def init(
     except OSError as error:
         _fail(f"{output}: {error.strerror}. Choose another file with --output.")
     typer.echo(f"Wrote {output}. Run it with: offsupport run {output}")
+
+
+def _layout(study: Path) -> "Layout":
+    from offsupport.study.layout import Layout
+    from offsupport.study.reading import read_study
+
+    return Layout(read_study(study))
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        _fail(error)
 
 
 def _fail(message: object) -> NoReturn:

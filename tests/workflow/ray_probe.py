@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 from benchmarks import problems
-from offsupport.algorithms import wmrl
-from offsupport.cluster import tasks
-from offsupport.cluster.private import private_ray
+from offsupport.cluster.connection import private_ray
+from offsupport.cluster.pool import Pool
+from offsupport.cluster.worker import Task
 
 ASK = "import sys, ray._raylet as r; r.GcsClient(address=sys.argv[1]).internal_kv_keys(b'', None, timeout=5)"
 IMPATIENT = {"RAY_py_gcs_connect_timeout_s": "2", "RAY_gcs_rpc_server_connect_timeout_s": "2"}
@@ -16,7 +16,8 @@ IMPATIENT = {"RAY_py_gcs_connect_timeout_s": "2", "RAY_gcs_rpc_server_connect_ti
 with private_ray(cpus=1, gpus=0):
     import ray
 
-    ((_, outcome),) = tasks.run([(0, tasks.Task("wmrl", wmrl.Settings(), problems.samples("Garnet", 500, 1)))])
+    (pool := Pool()).submit(0, Task("wmrl", {}, problems.samples("Garnet", 500, 1)))
+    ((_, outcome),) = pool.run(lambda: None)
     sockets = subprocess.check_output(["ss", "--no-header", "-lntu"], text=True)
     without = {name: value for name, value in os.environ.items() if not name.startswith("RAY_AUTH")}
     clients = {"right": dict(os.environ), "wrong": os.environ | {"RAY_AUTH_TOKEN": "0" * 64}, "none": without}

@@ -9,8 +9,11 @@ rule claims:
         plan.log("claims", "study"),
     conda:
         "../envs/offsupport.yaml"
+    resources:
+        mem_mb=lambda wildcards, attempt: 4000 * attempt,
+        runtime=lambda wildcards, attempt: 30 * attempt,
     params:
         command=plan.command,
         signature=plan.signature("claims"),
     shell:
-        "{params.command} claims --seal {output.seal:q} --log {log:q} --threads {threads}"
+        "{params.command} claims --log {log:q} --threads {threads}"

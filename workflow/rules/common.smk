@@ -33,9 +33,16 @@ with plain_errors():
         plan = Workflow(Path("config"), config)
 
     if workflow.is_main_process:
-        plan.forget_damaged()
-        if workflow.output_settings.dryrun:
-            plan.check()
+        plan.prepare(workflow.output_settings.dryrun)
+        if not (workflow.modifier.is_main_snakefile() or workflow.output_settings.dryrun):
+            plan.start()  # a module's `onstart` is not called
+
+
+scattergather:
+    train=1,  # how many jobs share the shards: --set-scatter train=8
+
+
+TRAINED = gather.train(plan.seal("train", "{scatteritem}"))
 
 
 onstart:

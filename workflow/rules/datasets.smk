@@ -6,11 +6,14 @@ rule environment:
         plan.log("environment"),
     conda:
         "../envs/offsupport.yaml"
+    resources:
+        mem_mb=lambda wildcards, attempt: 4000 * attempt,
+        runtime=lambda wildcards, attempt: 30 * attempt,
     params:
         command=plan.command,
         signature=lambda wildcards: plan.signature("environment", wildcards.name),
     shell:
-        "{params.command} environment --name {wildcards.name:q} --seal {output.seal:q} --log {log:q} --threads {threads}"
+        "{params.command} environment --name {wildcards.name:q} --log {log:q} --threads {threads}"
 
 
 rule dataset:
@@ -23,8 +26,11 @@ rule dataset:
         plan.log("dataset"),
     conda:
         "../envs/offsupport.yaml"
+    resources:
+        mem_mb=lambda wildcards, attempt: 4000 * attempt,
+        runtime=lambda wildcards, attempt: 60 * attempt,
     params:
         command=plan.command,
         signature=lambda wildcards: plan.signature("dataset", wildcards.name),
     shell:
-        "{params.command} dataset --name {wildcards.name:q} --seal {output.seal:q} --log {log:q} --threads {threads}"
+        "{params.command} dataset --name {wildcards.name:q} --log {log:q} --threads {threads}"

@@ -2,18 +2,21 @@ rule evaluate:
     """Score the policies exactly, in the true and in the truncated environment."""
     input:
         plan.seal("dataset"),
-        rules.train.output,
+        TRAINED,
     output:
         seal=plan.seal("evaluate"),
     log:
         plan.log("evaluate"),
     conda:
         "../envs/offsupport.yaml"
+    resources:
+        mem_mb=lambda wildcards, attempt: 4000 * attempt,
+        runtime=lambda wildcards, attempt: 120 * attempt,
     params:
         command=plan.command,
         signature=lambda wildcards: plan.signature("evaluate", wildcards.name),
     shell:
-        "{params.command} evaluate --name {wildcards.name:q} --seal {output.seal:q} --log {log:q} --threads {threads}"
+        "{params.command} evaluate --name {wildcards.name:q} --log {log:q} --threads {threads}"
 
 
 rule aggregate:
@@ -27,8 +30,11 @@ rule aggregate:
         plan.log("aggregate", "study"),
     conda:
         "../envs/offsupport.yaml"
+    resources:
+        mem_mb=lambda wildcards, attempt: 8000 * attempt,
+        runtime=lambda wildcards, attempt: 30 * attempt,
     params:
         command=plan.command,
         signature=plan.signature("aggregate"),
     shell:
-        "{params.command} aggregate --seal {output.seal:q} --log {log:q} --threads {threads}"
+        "{params.command} aggregate --log {log:q} --threads {threads}"

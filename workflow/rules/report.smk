@@ -13,7 +13,7 @@ rule render:
         command=plan.command,
         signature=plan.signature("report"),
     shell:
-        "{params.command} report --seal {output.seal:q} --log {log:q} --threads {threads}"
+        "{params.command} report --log {log:q} --threads {threads}"
 
 
 rule finish:
@@ -30,4 +30,4 @@ rule finish:
     params:
         command=plan.command,
     shell:
-        "{params.command} finish --seal {output.seal:q} --log {log:q} --threads {threads}"
+        "{params.command} finish --log {log:q} --threads {threads}"

@@ -1,7 +1,9 @@
 """A user's own MDP, from NumPy arrays in an `.npz` file."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -24,9 +26,16 @@ def load(path: Path, discount: float) -> MDP:
 def _read(path: Path) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            arrays = {name.lower(): np.asarray(archive[name], dtype=float) for name in archive.files}
+            return as_numbers(archive)
+    except InputError:
+        raise
     except (OSError, ValueError, BadZipFile) as error:
         raise InputError(f"this is not an .npz file of numeric arrays, as numpy.savez writes ({error}).") from error
+
+
+def as_numbers(given: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """The arrays by their lower-case names, all of them known and finite."""
+    arrays = {name.lower(): np.asarray(array, dtype=float) for name, array in given.items()}
     for name, array in arrays.items():
         if name not in REQUIRED + OPTIONAL:
             raise InputError(f"unknown array '{name}'. {suggest(name, REQUIRED + OPTIONAL)}")

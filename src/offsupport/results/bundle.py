@@ -1,5 +1,6 @@
 """Many records of arrays in one `.npz` file. Zip's checksums guard every read, and nothing is pickled."""
 
+import errno
 import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -59,7 +60,9 @@ def read(path: Path, keys: Iterable[str] | None = None) -> list[dict[str, Any]]:
                         columns[key] = _split(np.lib.format.read_array(member), header["shapes"][key])
     except InputError:
         raise
-    except (OSError, BadZipFile, EOFError, KeyError, ValueError, NotImplementedError, zlib.error) as error:
+    except (OSError, BadZipFile, EOFError, KeyError, ValueError, RuntimeError, zlib.error) as error:
+        if isinstance(error, OSError) and error.errno not in (errno.ENOENT, errno.EINVAL):
+            raise  # the file system's trouble, which says nothing of the file
         raise DamagedError(f"{path} is missing or damaged ({error}).") from error
     return [{key: column[row] for key, column in columns.items()} for row in range(header["length"])]
 

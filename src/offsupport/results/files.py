@@ -32,25 +32,26 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def write_seal(seal: Path, paths: Iterable[Path], failures: Iterable[str] = ()) -> None:
+def write_seal(seal: Path, paths: Iterable[Path], failures: Iterable[str] = (), signature: str = "") -> None:
     """Record the checksums of what a job made, and what it could not make. Folders count with all their files."""
     files = [
         file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]) if file.is_file()
     ]
     checksums = {os.path.relpath(file, seal.parent): [*_stamp(file), file_digest(file)] for file in files}
     with replacing(seal) as draft:
-        draft.write_text(json.dumps({"files": checksums, "failures": list(failures)}))
+        draft.write_text(json.dumps({"files": checksums, "failures": list(failures), "signature": signature}))
 
 
 def failures_in(seal: Path) -> list[str]:
     return json.loads(seal.read_text())["failures"]
 
 
-def is_intact(seal: Path) -> bool:
-    """Whether the job finished without a failure, and its files are as it left them."""
+def is_intact(seal: Path, signature: str | None = None) -> bool:
+    """Whether the job finished without a failure, its files are as it left them, and it had this `signature`."""
     try:
         record = json.loads(seal.read_text())
-        return not record["failures"] and all(
+        is_current = not record["failures"] and signature in (None, record["signature"])
+        return is_current and all(
             _stamp(seal.parent / name) == stamp or file_digest(seal.parent / name) == checksum
             for name, (*stamp, checksum) in record["files"].items()
         )

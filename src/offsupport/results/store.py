@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,23 +18,38 @@ class Shelf:
 
     folder: Path
 
-    def index(self, verify: bool = False) -> dict[str, Path]:
-        """The file of each key. With `verify`, every byte is checked. Damaged files are deleted."""
-        index: dict[str, Path] = {}
+    def records(self, keys: Sequence[str] | None, heal: bool = False) -> Iterator[dict[str, Any]]:
+        """Each readable run's `key`, its `piece`, and `keys` or else everything. `heal` deletes the damaged files."""
         for piece in sorted(self.folder.glob("*.npz")):
             try:
-                index |= {record["key"]: piece for record in bundle.read(piece, None if verify else ["key"])}
-            except bundle.DamagedError as error:
-                if isinstance(error.__cause__, PermissionError):
-                    raise
-                piece.unlink(missing_ok=True)
-        return index
+                records = bundle.read(piece, None if keys is None else ["key", *keys])
+            except bundle.DamagedError:
+                if heal:
+                    piece.unlink(missing_ok=True)
+            else:
+                yield from (record | {"piece": piece} for record in records)
+
+    def index(self, verify: bool = False) -> dict[str, Path]:
+        """The file of each key. With `verify`, every byte is checked, and damaged files are deleted."""
+        return {record["key"]: record["piece"] for record in self.records(None if verify else [], heal=verify)}
+
+    def checkpoint(self, name: str) -> tuple[dict[str, Any] | None, float]:
+        """A shard's saved state and the time spent on it so far. Without a sound one, the shard starts afresh."""
+        try:
+            (state,) = bundle.read(self.folder / f"{name}.checkpoint")
+        except bundle.DamagedError:
+            return None, 0.0
+        return state, state.pop("seconds")
+
+    def save_checkpoint(self, name: str, state: Mapping[str, Any], seconds: float) -> None:
+        bundle.write(self.folder / f"{name}.checkpoint", [{**state, "seconds": seconds}])
 
     def add(self, fits: Mapping[str, Fit], seconds: float = 0.0, origin: Mapping[str, Any] | None = None) -> Path:
         """Store a shard, with the time that it took and what it was computed with."""
         cost = {"seconds": seconds / len(fits), "origin": json.dumps(origin)}
         piece = self.folder / f"{digest(list(fits))}.npz"
         bundle.write(piece, [{"key": key, **bundle.record_of(fit), **cost} for key, fit in fits.items()], compress=True)
+        piece.with_suffix(".checkpoint").unlink(missing_ok=True)
         return piece
 
     def fits(self, keys: Iterable[str]) -> Iterator[tuple[str, Fit, dict[str, Any]]]:

@@ -49,7 +49,7 @@ def assemble(study: Study, scores: Iterable[tuple[Part, list[dict[str, Any]]]]) 
         attrs={
             "format_version": FORMAT_VERSION,
             "offsupport_version": version("offsupport"),
-            "study": study.model_dump_json(exclude={"report"}),
+            "study": study.model_dump_json(exclude={"report", "ray"}),
             "algorithms": json.dumps({label: entry.described() for label, entry in study.variants.items()}),
         },
     )

@@ -16,8 +16,7 @@ from offsupport.study.model import Study
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stage")
-    parser.add_argument("--name", default="")
-    parser.add_argument("--seal", type=Path, required=True)
+    parser.add_argument("--name", default="study")
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--study", type=json.loads, required=True)
@@ -28,7 +27,7 @@ def main() -> int:
     file = logging.FileHandler(arguments.log, "w", encoding="utf-8")
     file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     log.handlers, log.level, log.propagate = [terminal, file], logging.INFO, False
-    job = Job(Layout(Study.model_validate(arguments.study)), arguments.name, arguments.seal, arguments.threads)
+    job = Job(Layout(Study.model_validate(arguments.study)), arguments.stage, arguments.name, arguments.threads)
     try:
         import_module(f"offsupport.stages.{arguments.stage}").run(job)
     except (InputError, OSError) as error:

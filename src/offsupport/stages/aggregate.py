@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from offsupport.results import bundle, details, provenance, summary
-from offsupport.results.files import write_seal
 from offsupport.stages.job import Job, log
 from offsupport.study.layout import Part
 
@@ -49,4 +48,4 @@ def run(job: Job) -> None:
     details.write_json(paths[3], [found for some in maps for found in some])
     counts = ", ".join(f"{count:,} {status}" for status, count in table["status"].value_counts().items())
     log.warning("%s: %s", paths[1], counts)
-    write_seal(job.seal, paths)
+    job.finish(paths)

@@ -7,7 +7,7 @@ import torch
 from offsupport.claims import guarantees, penalties, rates, saddles, truncation
 from offsupport.naming import slug, stream
 from offsupport.results.bundle import record_of
-from offsupport.results.files import replacing, write_seal
+from offsupport.results.files import replacing
 from offsupport.results.summary import open_results, write_csv
 from offsupport.stages.job import Job, log
 
@@ -29,4 +29,4 @@ def run(job: Job) -> None:
     log.warning(
         "%s: %s", verdicts, ", ".join(f"{n} {verdict}" for verdict, n in table["verdict"].value_counts().items())
     )
-    write_seal(job.seal, [verdicts, folder])
+    job.finish([verdicts, folder])

@@ -4,7 +4,6 @@ from functools import lru_cache
 
 from offsupport.results import bundle
 from offsupport.results.cells import DatasetWriter, read_environments
-from offsupport.results.files import write_seal
 from offsupport.stages.job import Job, log
 from offsupport.study.simulation import Simulation
 
@@ -19,4 +18,4 @@ def run(job: Job) -> None:
     bundle.write(job.layout.dataset_file(part), writer.records)
     most = max(record["n_rows"] for record in writer.records)
     log.info("%d datasets, of up to %d distinct transitions", len(writer.records), most)
-    write_seal(job.seal, [job.layout.dataset_file(part)])
+    job.finish([job.layout.dataset_file(part)])

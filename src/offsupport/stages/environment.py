@@ -1,7 +1,7 @@
 """Load or draw the instances of one environment."""
 
+from offsupport.errors import InputError
 from offsupport.results.cells import write_environments
-from offsupport.results.files import write_seal
 from offsupport.stages.job import Job, log
 from offsupport.study.simulation import World
 
@@ -12,5 +12,7 @@ def run(job: Job) -> None:
     instances = [world.instance(*key) for key in job.layout.instances(part)]
     write_environments(job.layout.environment_file(part), instances)
     first = instances[0]
+    if any((mdp.n_states, mdp.n_actions) != (first.n_states, first.n_actions) for mdp in instances):
+        raise InputError(f"environments.{part.environment}: its instances must all have the same states and actions.")
     log.info("%d instance(s) of %d states and %d actions", len(instances), first.n_states, first.n_actions)
-    write_seal(job.seal, [job.layout.environment_file(part)])
+    job.finish([job.layout.environment_file(part)])

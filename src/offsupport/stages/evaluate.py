@@ -10,7 +10,6 @@ from offsupport.evaluation.exact import Evaluator
 from offsupport.evaluation.quantities import Theory
 from offsupport.results import bundle, details
 from offsupport.results.cells import DatasetFile, array_digest, read_environments
-from offsupport.results.files import write_seal
 from offsupport.results.variables import variables_of
 from offsupport.stages.job import Job, log
 from offsupport.study.algorithms import Algorithm
@@ -61,6 +60,8 @@ def run(job: Job) -> None:
             row["curve"] = fit.curve if run.cell.seed < details.CURVE_SEEDS else None
             if run.cell == mapped and fit.policy is not None:
                 policies[label] = fit.policy
+    if not job.failures() and any(row["origin"] is None for alike in waiting.values() for *_, row in alike):
+        raise bundle.DamagedError(f"{layout.store} has lost runs since training. Run the same command again.")
     rows = [row for alike in waiting.values() for _, _, row in alike]
     bundle.write(layout.score_file(part), rows)
     written = [layout.score_file(part)]
@@ -69,4 +70,4 @@ def run(job: Job) -> None:
         details.write_map(layout.map_file(part), part, mdp, datasets, mapped, policies)
         written.append(layout.map_file(part))
     log.info("scored %d runs", len(rows))
-    write_seal(job.seal, written)
+    job.finish(written)

@@ -1,12 +1,14 @@
 """What a stage is told."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from offsupport.results.files import failures_in
+from offsupport.results.files import failures_in, write_seal
 from offsupport.study.layout import Layout
 from offsupport.study.model import Study
+from offsupport.study.signatures import signature
 
 log = logging.getLogger("offsupport")
 
@@ -14,13 +16,22 @@ log = logging.getLogger("offsupport")
 @dataclass(frozen=True)
 class Job:
     layout: Layout
+    stage: str
     name: str  # which of the stage's jobs this is
-    seal: Path  # the declared output, written last
     threads: int = 1
 
     @property
     def study(self) -> Study:
         return self.layout.study
+
+    @property
+    def seal(self) -> Path:
+        return self.layout.seal(self.stage, self.name)
+
+    def finish(self, made: Iterable[Path], failures: Iterable[str] = ()) -> None:
+        """Write the seal, which is the job's declared output."""
+        own = signature(self.layout, self.stage, self.name)
+        write_seal(self.seal, made, failures, own)
 
     def failures(self) -> list[str]:
         """The shards that crashed in training."""

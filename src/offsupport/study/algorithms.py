@@ -1,24 +1,24 @@
 """The `algorithms` of a study file: a method's name beside that method's own settings."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from functools import cache, cached_property
 from itertools import product
 from math import prod
-from types import ModuleType, UnionType
+from pathlib import Path
+from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, create_model
 from pydantic_core import PydanticCustomError
 
-from offsupport import algorithms
+from offsupport import algorithms, plugins
 from offsupport.algorithms.base import BaseSettings
 from offsupport.errors import suggest
-from offsupport.naming import digest, source_digest
+from offsupport.naming import digest
 from offsupport.study.environments import BaseEnvironment
-from offsupport.study.section import Numeric, Section
+from offsupport.study.section import Numeric, Section, existing
 
-SHARED_SOURCE = ("algorithms/base.py", "datasets/sample.py", "formulas.py", "functions", "planning", "training")
 MAX_SWEEP = 1000
 
 
@@ -66,19 +66,13 @@ class Algorithm:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with the settings, the method's file, the other methods that it builds on, and the trainer."""
-        return digest(self.described(), source_digest(*sorted(_files(algorithms.method(self.method))), *SHARED_SOURCE))
+        return digest(asdict(self.settings), algorithms.code_digest(self.method))
 
 
 def shown(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.12g}"
     return value if isinstance(value, str) else json.dumps(value)
-
-
-def _files(module: ModuleType) -> set[str]:
-    used = [part for part in vars(module).values() if isinstance(part, ModuleType) and hasattr(part, "Settings")]
-    return {str(module.__file__)}.union(*map(_files, used))
 
 
 @cache
@@ -93,7 +87,8 @@ def section_of(method: str) -> type[Section]:
     }
     for setting in fields(settings):
         limits = {name: limit for name, limit in setting.metadata.items() if name != "description"}
-        described = Field(setting.default, description=setting.metadata.get("description"))
+        default = ... if setting.default is MISSING else setting.default
+        described = Field(default, description=setting.metadata.get("description"))
         keys[setting.name] = (_limited(hints[setting.name], limits), described)
     return create_model(method, __base__=Section, **keys)
 
@@ -106,6 +101,18 @@ def _limited(hint: Any, limits: dict[str, Any]) -> Any:
     return Annotated[hint, Field(**limits), Numeric] if hint in (int, float) else hint
 
 
+def _found(name: str, info: ValidationInfo) -> str:
+    """The method's name, with a file's path made absolute."""
+    if algorithms.is_built_in(name) and name not in algorithms.names():
+        raise ValueError(f"there is no method '{name}'. {suggest(name, algorithms.names())}")
+    name = str(existing(Path(name), info)) if plugins.is_file(name) else name
+    module = algorithms.method(name)
+    settings = getattr(module, "Settings", None)
+    if not (hasattr(module, "fit") and isinstance(settings, type) and issubclass(settings, BaseSettings)):
+        raise ValueError(f"'{name}' must define fit(batch, settings), and Settings as a subclass of BaseSettings.")
+    return name
+
+
 def _parse(entry: Any, info: ValidationInfo) -> Algorithm:
     if isinstance(entry, Algorithm):
         return entry
@@ -115,9 +122,10 @@ def _parse(entry: Any, info: ValidationInfo) -> Algorithm:
         raise PydanticCustomError(
             "unknown_key", "this key is required, as in {method: wmrl} with a space.", {"key": "method"}
         )
-    if entry["method"] not in algorithms.names():
-        context = {"key": "method", "name": entry["method"], "hint": suggest(entry["method"], algorithms.names())}
-        raise PydanticCustomError("unknown_key", "there is no method '{name}'. {hint}", context)
+    try:
+        entry = entry | {"method": _found(str(entry["method"]), info)}
+    except ValueError as error:
+        raise PydanticCustomError("unknown_key", "{cause}", {"key": "method", "cause": str(error)}) from None
     section = section_of(entry["method"])
     values = dict(section.model_validate(entry, context=info.context))
     method, environments, listed = (values.pop(key) for key in ("method", "environments", "sweep"))

@@ -6,13 +6,15 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from offsupport import plugins
 from offsupport.errors import InputError
 from offsupport.study.classes import Definitions, FiniteClasses, Numbers, array, bound
-from offsupport.study.section import InputFile, Real, Section, Whole
+from offsupport.study.section import InputFile, Real, Section, Whole, existing
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -148,6 +150,40 @@ class File(BaseEnvironment):
         return npz.load(self.path, self.discount)
 
 
+class Python(BaseEnvironment):
+    """Made by a user's own function, which takes `rng` and the options, and returns the arrays of an `.npz` file."""
+
+    kind: Literal["python"]
+    source: str = Field(description="A file such as mine.py, or an installed module such as package.mine.")
+    function: str = "make"
+    options: dict[str, Any] = Field({}, description="The function's keyword arguments.")
+    per_seed: bool = Field(False, description="Whether each seed gets an instance of its own.")
+
+    @field_validator("source")
+    @classmethod
+    def _loads(cls, source: str, info: ValidationInfo) -> str:
+        source = str(existing(Path(source), info)) if plugins.is_file(source) else source
+        plugins.load(source)
+        return source
+
+    @property
+    def random(self) -> bool:
+        return self.per_seed
+
+    def identity(self, *ignored: str) -> dict[str, Any]:
+        return super().identity(*ignored) | {"source": plugins.code_digest(self.source)}
+
+    def load(self, rng: Generator, names: Mapping[str, float]) -> MDP:
+        from offsupport.environments import npz
+
+        try:
+            arrays = getattr(plugins.load(self.source), self.function)(rng, **self.options)
+            return npz.from_checked(npz.as_numbers(arrays), self.discount)
+        except Exception as error:
+            cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}."
+            raise InputError(f"function: {self.function}() in {self.source}: {cause}") from error
+
+
 class Spelled(BaseEnvironment):
     """An environment whose tables stand in the study file."""
 
@@ -213,5 +249,6 @@ class Inline(Spelled):
 
 
 Environment = Annotated[
-    Gymnasium | Sepsis | Garnet | RandomGoal | File | Bandit | ContextualBandit | Inline, Field(discriminator="kind")
+    Gymnasium | Sepsis | Garnet | RandomGoal | File | Python | Bandit | ContextualBandit | Inline,
+    Field(discriminator="kind"),
 ]

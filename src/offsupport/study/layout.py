@@ -7,7 +7,8 @@ from pathlib import Path
 from offsupport.naming import slug
 from offsupport.study.model import Study
 
-SEEDS_PER_BLOCK = 250
+FIRST_BLOCKS = (0, 250, 500)  # where the first blocks of seeds start: small, so that modest studies use several cores
+SEEDS_PER_BLOCK = 1000
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Layout:
         return [
             Part(label, name, block)
             for label, environment in self.study.environments.items()
-            for block in range(-(-self.study.seeds // SEEDS_PER_BLOCK))
+            for block in range(len(self._block_starts))
             for name, dataset in self.study.datasets.items()
             if dataset.applies_to(label, environment)
         ]
@@ -47,7 +48,13 @@ class Layout:
         return {self.environment_name(part): part for part in self.parts}
 
     def seeds(self, block: int) -> range:
-        return range(block * SEEDS_PER_BLOCK, min((block + 1) * SEEDS_PER_BLOCK, self.study.seeds))
+        return range(*[*self._block_starts, self.study.seeds][block : block + 2])
+
+    @cached_property
+    def _block_starts(self) -> list[int]:
+        """More seeds never move a seed to another block."""
+        seeds = self.study.seeds
+        return [*(first for first in FIRST_BLOCKS if first < seeds), *range(SEEDS_PER_BLOCK, seeds, SEEDS_PER_BLOCK)]
 
     def instances(self, part: Part) -> list[tuple[int, int]]:
         """The keys of the instances in the part's environment file. A fixed environment has one for all."""
@@ -72,6 +79,9 @@ class Layout:
 
     def map_file(self, part: Part) -> Path:
         return self.score_file(part).with_suffix(".json")
+
+    def seal(self, stage: str, name: str) -> Path:
+        return self.seals / stage / f"{name}.json"
 
     @property
     def seals(self) -> Path:

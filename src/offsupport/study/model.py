@@ -10,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 from offsupport import algorithms
 from offsupport.errors import suggest
 from offsupport.study.algorithms import Algorithm, AlgorithmEntry, section_of
+from offsupport.study.cluster import Cluster
 from offsupport.study.datasets import Dataset
 from offsupport.study.environments import Environment
 from offsupport.study.quantities import Quantities
@@ -33,6 +34,7 @@ class Study(Section):
     algorithms: dict[Label, AlgorithmEntry] = Field(min_length=1)
     quantities: Quantities = Quantities()
     claims: bool = Field(False, description="Judge the papers' claims. Those about runs need the `papers` template.")
+    ray: Cluster = Cluster()
     report: Report = Report()
 
     @cached_property

@@ -20,7 +20,7 @@ def _numeric(value: Any) -> Any:
         return value
 
 
-def _existing(path: Path, info: ValidationInfo) -> Path:
+def existing(path: Path, info: ValidationInfo) -> Path:
     path = (Path((info.context or {}).get("folder", ".")) / path.expanduser()).absolute()
     if not path.is_file():
         raise ValueError(f"there is no file {path}. Paths are relative to the study file")
@@ -30,7 +30,7 @@ def _existing(path: Path, info: ValidationInfo) -> Path:
 Numeric = BeforeValidator(_numeric)
 Whole = Annotated[int, Numeric]
 Real = Annotated[float, Numeric]
-InputFile = Annotated[Path, AfterValidator(_existing)]
+InputFile = Annotated[Path, AfterValidator(existing)]
 
 
 class Section(BaseModel):

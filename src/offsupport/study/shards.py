@@ -1,7 +1,8 @@
 """From a study to its runs, and from runs to the stacks that train together."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -17,6 +18,7 @@ from offsupport.study.model import Study
 # Work per step, in units of one distinct transition. A stack of this much fits a core's cache and hides Python's cost.
 CPU_BUDGET = 400_000
 MAX_RUNS = 1000
+BYTES_PER_WORK = 1000  # a generous allowance; a shard that runs out of memory all the same is halved
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,14 @@ class Shard:
     algorithm: Algorithm
     runs: tuple[Run, ...]
 
-    @property
+    def __str__(self) -> str:
+        return f"{len(self.runs)} runs of '{self.label}' in '{self.runs[0].part.environment}'"
+
+    @cached_property
+    def name(self) -> str:
+        return digest([run.key for run in self.runs])
+
+    @cached_property
     def work(self) -> int:
         return sum(_work(run.cell, self.algorithm.settings) for run in self.runs)
 
@@ -68,13 +77,14 @@ def classes_of(study: Study, run: Run, algorithm: Algorithm) -> dict[str, np.nda
     return study.environments[run.part.environment].finite_classes(name, cell.size, cell.n_states, cell.n_actions)
 
 
-def plan(layout: Layout, budget: int = CPU_BUDGET) -> list[Shard]:
+def plan(layout: Layout) -> list[Shard]:
     """Every shard of the study, whether stored or not.
 
-    Stacking changes the last bits of a result, so the stacks follow from the study and the budget alone. Runs of one
+    Stacking changes the last bits of a result, so the stacks follow from the study alone. Runs of one
     size go together, since they need about as much padding and as many steps.
     """
-    shards, planned = [], set()
+    shards: list[Shard] = []
+    planned: set[tuple[Shelf, str]] = set()
     for _, group in groupby(layout.parts, key=lambda part: (part.environment, part.block)):
         cells = {part: DatasetFile(layout.dataset_file(part)).cells for part in group}
         shelf = shelf_of(layout, next(iter(cells)))
@@ -83,24 +93,42 @@ def plan(layout: Layout, budget: int = CPU_BUDGET) -> list[Shard]:
             # Two labels for the same thing share their runs.
             new = sorted((run for key, run in runs.items() if (shelf, key) not in planned), key=_order)
             planned |= {(shelf, key) for key in runs}
-            shards += [Shard(shelf, label, algorithm, stack) for stack in _stacks(new, algorithm.settings, budget)]
+            shards += [Shard(shelf, label, algorithm, stack) for stack in _stacks(new, algorithm.settings)]
     return shards
 
 
-def _order(run: Run) -> tuple[int, int, int, str]:
-    return run.cell.n_states, run.cell.size, run.cell.seed, run.cell.data_digest
+def merged(shards: Sequence[Shard], gpu_bytes: int) -> list[Shard]:
+    """Join neighbouring shards of one algorithm for as long as they fit a GPU's memory."""
+    joined: list[Shard] = []
+    for shard in shards:
+        last = joined[-1] if joined else None
+        is_alike = last is not None and (last.shelf, last.label) == (shard.shelf, shard.label)
+        if (
+            last
+            and is_alike
+            and shard.algorithm.settings.uses_gpu
+            and (last.work + shard.work) * BYTES_PER_WORK <= gpu_bytes
+        ):
+            joined[-1] = replace(last, runs=last.runs + shard.runs)
+        else:
+            joined.append(shard)
+    return joined
 
 
-def _stacks(runs: list[Run], settings: BaseSettings, budget: int) -> Iterator[tuple[Run, ...]]:
-    for _, alike in groupby(runs, key=lambda run: (run.cell.n_states, run.cell.n_actions)):
-        stack: list[Run] = []
-        work = 0
-        for run in alike:
-            if stack and (work + _work(run.cell, settings) > budget or len(stack) == MAX_RUNS):
-                yield tuple(stack)
-                stack, work = [], 0
-            stack.append(run)
-            work += _work(run.cell, settings)
+def _order(run: Run) -> tuple[int, int, str]:
+    return run.cell.size, run.cell.seed, run.cell.data_digest
+
+
+def _stacks(runs: list[Run], settings: BaseSettings) -> Iterator[tuple[Run, ...]]:
+    stack: list[Run] = []
+    work = 0
+    for run in runs:
+        if stack and (work + _work(run.cell, settings) > CPU_BUDGET or len(stack) == MAX_RUNS):
+            yield tuple(stack)
+            stack, work = [], 0
+        stack.append(run)
+        work += _work(run.cell, settings)
+    if stack:
         yield tuple(stack)
 
 

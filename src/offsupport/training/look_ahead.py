@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from offsupport.training.game import Coupling, Game, Outputs
+from offsupport.training.journal import Loop, State
 from offsupport.training.players import Players
 from offsupport.training.program import CURVE_STEPS, Program, gradient
 from offsupport.training.stack import Stack
@@ -37,17 +38,30 @@ def train(
         for name, network in players.networks.items()
     ]
     optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-20, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1.0, 2 * (1 - step / steps)))
-    average = players.weight(players.raw("weight"))
-    curve = data.mass.new_zeros(len(data), len(CURVE_STEPS))
-    for step in range(1, steps + 1):
+    rates, parameters = [group["lr"] for group in optimiser.param_groups], list(players.parameters())
+    average, curve, step = players.weight(players.raw("weight")), data.mass.new_zeros(len(data), len(CURVE_STEPS)), 0
+
+    def state() -> State:  # nothing is drawn after the first parameters, so there is no random state
+        own = {f"{at}.{key}": part for at, p in enumerate(parameters) for key, part in optimiser.state[p].items()}
+        return {"average": average, "curve": curve, "step": torch.tensor(step), **own, **players.state_dict()}
+
+    loop = Loop(state)
+    if saved := loop.saved(data.device):
+        average, curve, step = saved["average"], saved["curve"], int(saved["step"])
+        players.load_state_dict({name: saved[name] for name in players.state_dict()})
+        for at, parameter in enumerate(parameters):
+            optimiser.state[parameter] = {key: saved[f"{at}.{key}"] for key in ("step", "exp_avg", "exp_avg_sq")}
+    while step < steps:
+        for group, rate in zip(optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * min(1.0, 2 * (1 - step / steps))
+        step += 1
         optimiser.zero_grad()
         weight, ahead = _backward(data, game, players, average)
+        optimiser.step()
         average = average.lerp(ahead, AVERAGING)
         if step in CURVE_STEPS or step == steps:
             curve = curve.where(data.tensor(CURVE_STEPS) < step, data.mean((ahead - weight).abs()))
-        optimiser.step()
-        schedule.step()
+        loop.stepped()
     with torch.no_grad():
         outputs = players.outputs({name: players.raw(name) for name in players.others})
         return players.weight(players.raw("weight")), outputs, curve

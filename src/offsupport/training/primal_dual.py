@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from offsupport.training.journal import Loop, State
 from offsupport.training.program import PerRun, Program, Solution
 from offsupport.training.stack import Stack
 
@@ -37,7 +38,18 @@ def solve(data: Stack, program: Program, start: Solution, tolerance: float, max_
     runs = torch.arange(len(data), device=data.device)
     result = start.select(runs)
     best, iterate = start, _first_iterate(data, program, start)
-    for elapsed in range(0, max_steps, STEPS_PER_CHECK):
+    elapsed = 0
+
+    def state() -> State:
+        progress = {"runs": runs, "elapsed": torch.tensor(elapsed)}
+        return progress | result.named("result") | best.named("best") | iterate.named("iterate")
+
+    loop = Loop(state)
+    if saved := loop.saved(data.device):
+        runs, elapsed, iterate = saved["runs"], int(saved["elapsed"]), Iterate.from_named("iterate", saved)
+        result, best = Solution.from_named("result", saved), Solution.from_named("best", saved)
+        data, program = data.select(runs), program.select(runs)
+    while elapsed < max_steps:
         working = ~(best.converged(tolerance) | best.diverged())
         n_working = int(working.sum())
         if n_working == 0:
@@ -49,11 +61,13 @@ def solve(data: Stack, program: Program, start: Solution, tolerance: float, max_
             data, program = data.select(keep), program.select(keep)
             best, iterate = best.select(keep), iterate.select(keep)
         steps = min(STEPS_PER_CHECK, max_steps - elapsed)
-        value, flow = _advance(data, program, iterate, steps, elapsed + steps)
+        elapsed += steps
+        value, flow = _advance(data, program, iterate, steps, elapsed)
         better = best.improved(data, program, value, flow, steps)
-        if (elapsed + steps) % STEPS_PER_POLISH == 0:
+        if elapsed % STEPS_PER_POLISH == 0:
             better = better.improved(data, program, value, _polished(data, program, value, flow), steps=0)
         best = better.where(working, best)
+        loop.stepped()
     result.assign(runs, best)
     return result
 

@@ -1,6 +1,6 @@
 """A game's Lagrangian as a quadratic saddle-point problem, with the bounds that certify a solution."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Literal, Self
 
@@ -22,6 +22,13 @@ class PerRun:
 
     def _parts(self) -> list[Tensor]:
         return [getattr(self, field.name) for field in fields(self)]
+
+    def named(self, prefix: str) -> dict[str, Tensor]:
+        return {f"{prefix}.{field.name}": getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_named(cls, prefix: str, parts: Mapping[str, Tensor]) -> Self:
+        return cls(*(parts[f"{prefix}.{field.name}"] for field in fields(cls)))
 
     def select(self, runs: Tensor) -> Self:
         return type(self)(*(part[runs] for part in self._parts()))

@@ -1,0 +1,107 @@
+"""Computing stored runs again, from the study file alone."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from offsupport import algorithms
+from offsupport.algorithms.base import Fit
+from offsupport.commands.inventory import Inventory
+from offsupport.errors import InputError
+from offsupport.evaluation.exact import Evaluator
+from offsupport.results.store import Shelf
+from offsupport.study.layout import Layout
+from offsupport.study.model import Study
+from offsupport.study.shards import Run, classes_of
+from offsupport.study.simulation import Simulation
+
+# On the return, as a share of the distance from the behaviour policy to the optimum.
+TOLERANCE = 0.01
+NETWORK_TOLERANCE = 0.1
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One stored shard beside its second computation."""
+
+    label: str
+    environment: str
+    runs: int
+    identical: bool
+    difference: float
+    tolerance: float
+
+    @property
+    def agrees(self) -> bool:
+        return self.difference <= self.tolerance
+
+    def __str__(self) -> str:
+        found = (
+            "identical" if self.identical else f"differ by up to {self.difference:.2g} (tolerance {self.tolerance:g})"
+        )
+        return f"{'ok' if self.agrees else 'MISMATCH'}: {self.runs} runs of '{self.label}' in '{self.environment}': {found}"
+
+
+def verify(layout: Layout, shards: int, seed: int | None = None) -> Iterator[Comparison]:
+    """Whole shards are computed, since only the same stack gives the same bits. Algorithms take turns."""
+    inventory, chance = Inventory(layout), random.Random(seed)
+    inventory.require_drawn()
+    index = cache(lambda shelf: shelf.index())
+    pieces: dict[str, dict[tuple, dict[str, Run]]] = defaultdict(lambda: defaultdict(dict))
+    for shelf, label, run in inventory.runs():
+        if run.key in index(shelf):
+            pieces[label][shelf, index(shelf)[run.key]][run.key] = run
+    if not pieces:
+        raise InputError(f"{layout.folder} holds no run of this study yet.")
+    turns = [
+        (turn, chance.random(), label, shelf, runs)
+        for label, own in pieces.items()
+        for turn, ((shelf, _), runs) in enumerate(chance.sample(list(own.items()), len(own)))
+    ]
+    for *_, label, shelf, runs in sorted(turns, key=lambda turn: turn[:2])[:shards]:
+        yield _compare(layout.study, label, shelf, runs)
+
+
+def _compare(study: Study, label: str, shelf: Shelf, runs: dict[str, Run]) -> Comparison:
+    import torch
+
+    algorithm, stored = study.variants[label], {key: fit for key, fit, _ in shelf.fits(runs)}
+    settings, ordered = algorithm.settings, [runs[key] for key in stored]
+    simulation_of = cache(lambda part: Simulation.of(study, part.environment, part.dataset))
+    instance_of = lru_cache(len(study.sizes))(lambda part, key: simulation_of(part).world.instance(*key))
+    batch, evaluators = [], []
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        for run in ordered:
+            simulation, seed, size = simulation_of(run.part), run.cell.seed, run.cell.size
+            mdp = instance_of(run.part, simulation.world.environment.instance_key(seed, size))
+            source = simulation.source(mdp, *simulation.source_key(seed, size))
+            sample = simulation.sample(source, size, seed, settings.needs_separate_data)
+            known = source.behavior if settings.behavior == "known" else None
+            batch.append(replace(sample, known_behavior=known, classes=classes_of(study, run, algorithm)))
+            evaluators.append(Evaluator(mdp, source.behavior, source.support))
+        again = algorithms.method(algorithm.method).fit(batch, settings)
+    pairs = [
+        (evaluator, old, new)
+        for evaluator, old, new in zip(evaluators, stored.values(), again, strict=True)
+        if not np.array_equal(old.policy, new.policy)  # type: ignore[arg-type]
+    ]
+    is_network = getattr(settings, "functions", None) in ("linear", "mlp")
+    difference = max((_difference(*pair) for pair in pairs), default=0.0)
+    tolerance = NETWORK_TOLERANCE if is_network else TOLERANCE
+    return Comparison(label, ordered[0].part.environment, len(batch), not pairs, difference, tolerance)
+
+
+def _difference(evaluator: Evaluator, old: Fit, new: Fit) -> float:
+    if old.policy is None or new.policy is None:
+        return np.inf
+    references, mdp = evaluator.references, evaluator.mdp
+    distance = references["optimal_true"] - references["behavior_truncated"]
+    unit = max(distance, 1e-6 * float(np.ptp(mdp.reward_range)) / (1 - mdp.discount))
+    before, after = evaluator(old.policy), evaluator(new.policy)
+    return max(abs(before[name] - after[name]) for name in ("return_true", "return_truncated")) / unit

@@ -3,8 +3,22 @@
 from importlib import import_module
 from typing import Any
 
-_PUBLIC = {"open_results": "offsupport.results.summary"}
-__all__ = ["open_results"]
+_NAMES = {
+    "results.summary": ["open_results"],
+    "results.statistics": ["estimate", "interquartile_mean", "cvar", "chance_worse", "performance_profile"],
+    "results.comparisons": ["paired_test", "holm", "probability_of_improvement", "expected_best", "oracle_choice"],
+    "study.report": ["Report"],
+    "report.view": ["View"],
+    "report.document": ["read_table"],
+    "report.export": ["write_report"],
+    "report.figures": ["plot_size", "plot_returns", "plot_coverage"],
+    "report.pooled": ["plot_profiles", "plot_improvement"],
+    "report.sweeps": ["plot_sensitivity", "plot_budget"],
+    "report.diagnostics": ["plot_curves"],
+    "report.maps": ["plot_maps"],
+}
+_PUBLIC = {name: f"offsupport.{module}" for module, names in _NAMES.items() for name in names}
+__all__ = list(_PUBLIC)
 
 
 def __getattr__(name: str) -> Any:
@@ -12,3 +26,7 @@ def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'offsupport' has no attribute '{name}'")
     return getattr(import_module(_PUBLIC[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

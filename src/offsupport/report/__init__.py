@@ -1,1 +1,1 @@
-"""Figures made from stored results."""
+"""The report, made from stored results. `document` describes its content, and `export` writes each format."""

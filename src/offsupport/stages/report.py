@@ -1,13 +1,11 @@
-"""Draw the figures, from the stored results alone."""
+"""Write the report, from the stored results alone."""
 
-from offsupport.report import figures
-from offsupport.results.files import replacing, write_seal
-from offsupport.results.summary import open_results
+from offsupport.report.export import write_report
+from offsupport.results.files import write_seal
 from offsupport.stages.job import Job, log
 
 
 def run(job: Job) -> None:
-    with replacing(job.layout.report) as draft:
-        figures.save_all(open_results(job.layout.folder), draft / "figures")
-    log.warning("Figures: %s", job.layout.report / "figures")
-    write_seal(job.seal, [job.layout.report])
+    folder = write_report(job.layout.folder, job.study.report)
+    log.warning("Report: %s and %s", folder / "report.pdf", folder / "index.html")
+    write_seal(job.seal, [folder])

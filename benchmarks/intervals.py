@@ -1,0 +1,54 @@
+"""How often the report's 95% intervals cover the truth: `python -m benchmarks.intervals [results/default]`.
+
+With a study's folder, each of its cells also serves as a population: its returns, smoothed by a Gaussian kernel.
+"""
+
+import sys
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from offsupport.results.statistics import STATISTICS, estimate, varies
+from offsupport.results.summary import open_results
+
+Draw = Callable[[np.random.Generator, int], np.ndarray]
+SHAPES: dict[str, Draw] = {
+    "normal": lambda rng, n: rng.normal(size=n),
+    "normal, 5 tasks": lambda rng, n: rng.normal(np.arange(5)[:, None], np.linspace(0.5, 2, 5)[:, None], (5, n)),
+    "long upper tail (lognormal)": lambda rng, n: rng.lognormal(size=n),
+    "long lower tail (minus exponential)": lambda rng, n: -rng.exponential(size=n),
+    "one run in ten collapses": lambda rng, n: rng.normal(1, 0.05, n) - (rng.random(n) < 0.1),
+}
+
+
+def coverage(populations: list[Draw], seeds: int, trials: int) -> dict[str, float]:
+    """For each statistic, the share of samples whose interval holds the population's value."""
+    rng = np.random.default_rng(seeds)
+    hits: dict[str, list[bool]] = {name: [] for name in STATISTICS}
+    for draw in populations:
+        population = draw(rng, 100_000).ravel()
+        samples = [draw(rng, seeds) for _ in range(-(-trials // len(populations)))]
+        for name, (function, _) in STATISTICS.items():
+            truth = function(population)
+            found = (estimate(sample, name) for sample in samples)
+            hits[name] += [interval.low <= truth <= interval.high for interval in found]
+    return {name: float(np.mean(covered)) for name, covered in hits.items()}
+
+
+def like_study(folder: str) -> list[Draw]:
+    returns = open_results(folder)["return_truncated"]
+    cells = [cell for cell in returns.values.reshape(-1, returns.sizes["seed"]) if not np.isnan(cell).any()]
+    kernels = [stats.gaussian_kde(cell) for cell in cells if varies(cell)]
+    return [lambda rng, n, kernel=kernel: kernel.resample(n, rng)[0] for kernel in kernels]
+
+
+def main() -> None:
+    populations = {name: [draw] for name, draw in SHAPES.items()} | {path: like_study(path) for path in sys.argv[1:]}
+    rows = {(name, seeds): coverage(draws, seeds, 2000) for name, draws in populations.items() for seeds in (10, 30)}
+    print(pd.DataFrame(rows).T.rename_axis(["scores", "seeds"]).to_string(float_format="{:.1%}".format))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""The outline of the report: the one description that the PDF and the web page are both made from."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from offsupport.naming import slug
+from offsupport.report import figures, pooled, scores, setup, sweeps
+from offsupport.report.claims import claim_tables
+from offsupport.report.content import Document, section
+from offsupport.report.diagnostics import diagnostics
+from offsupport.report.findings import summary
+from offsupport.report.maps import plot_maps
+from offsupport.report.rates import slope_table
+from offsupport.report.view import View
+from offsupport.results.summary import open_results
+from offsupport.results.variables import WORLDS
+from offsupport.study.report import Report
+
+TEXT_COLUMNS = ("environment", "dataset", "algorithm", "claim", "paper", "verdict")
+
+
+def describe(folder: Path, report: Report) -> Document:
+    """The report of the study in `folder`, from the files in its `summary` alone."""
+    view, stored = View(open_results(folder), report), folder / "summary"
+    claims = read_table(stored / "claims.csv")
+    details = {claim: read_table(stored / "claims" / f"{slug(claim)}.csv") for claim in claims.get("claim", [])}
+    maps = json.loads(_text(stored / "maps.json") or "[]")
+    results = [
+        *section("The papers' claims", *claim_tables(claims, details)),
+        *section(
+            "Over all tasks",
+            *(table for world in WORLDS for table in pooled.pooled_table(view, world)),
+            *scores.winner_table(view),
+            *pooled.plot_profiles(view),
+            *pooled.plot_improvement(view),
+        ),
+        *section("The size of the data", *figures.plot_size(view)),
+        *section(
+            "Truncation and coverage",
+            *figures.plot_returns(view),
+            *figures.plot_coverage(view, "return"),
+            *figures.plot_coverage(view, "suboptimality"),
+            *plot_maps(view, maps),
+        ),
+        *section("Sweeps", *sweeps.selection_table(view), *sweeps.plot_sensitivity(view), *sweeps.plot_budget(view)),
+    ]
+    by_task = [
+        *(scores.return_table(view, world) for world in WORLDS),
+        *scores.paired_table(view),
+        scores.episode_table(view),
+        *slope_table(view),
+    ]
+    blocks = [
+        *section("Summary", *summary(view, claims), level=1),
+        *section("Set-up", *setup.setup(view), level=1),
+        *section("Results", *results, level=1),
+        *section("Convergence and failed runs", *diagnostics(view, read_table(stored / "curves.csv")), level=1),
+        *section("References", setup.references(view), level=1),
+        *section("Appendix: results by task", *by_task, level=1),
+        *section("Appendix: reproducibility", *setup.reproducibility(view), level=1),
+    ]
+    return Document(report.title or view.study.get("name", folder.name), report.authors, blocks)
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8").strip() if path.is_file() else ""
+
+
+def read_table(path: str | Path) -> pd.DataFrame:
+    """A CSV file of the summary, with labels as they were before `write_csv` guarded them. Empty if it is absent."""
+    if not _text(Path(path)):
+        return pd.DataFrame()
+    table = pd.read_csv(path, dtype=dict.fromkeys(TEXT_COLUMNS, str), keep_default_na=False, na_values=[""])
+    return table.replace(r"^'(?=[=+\-@\t\r])", "", regex=True)

@@ -1,0 +1,146 @@
+"""What each method optimises, and where it comes from. Objectives are in Typst's maths."""
+
+from dataclasses import MISSING, dataclass, fields
+from typing import Any
+
+from offsupport import algorithms
+
+REFERENCES = {
+    "Miyaguchi": "Miyaguchi. Worst-Case Offline Reinforcement Learning with Arbitrary Data Support.",
+    "Rashidinejad et al., 2021": (
+        "Paria Rashidinejad, Banghua Zhu, Cong Ma, Jiantao Jiao and Stuart Russell. Bridging Offline Reinforcement "
+        "Learning and Imitation Learning: A Tale of Pessimism. Advances in Neural Information Processing Systems 34, "
+        "pages 11702-11716, 2021."
+    ),
+    "Rashidinejad et al., 2022": (
+        "Paria Rashidinejad, Hanlin Zhu, Kunhe Yang, Stuart Russell and Jiantao Jiao. Optimal Conservative Offline RL "
+        "with General Function Approximation via Augmented Lagrangian. 2022."
+    ),
+    "Zhan et al., 2022": (
+        "Wenhao Zhan, Baihe Huang, Audrey Huang, Nan Jiang and Jason Lee. Offline Reinforcement Learning with "
+        "Realizability and Single-policy Concentrability. Conference on Learning Theory, pages 2730-2775, 2022."
+    ),
+}
+WMRL, LCB, CORAL, PRO_RL = REFERENCES
+
+NOTATION = (
+    "Rewards r are mapped to [0, 1]. E averages over the data's transitions (s, a, r, s'), or over start states where it "
+    "has the subscript 0. The value is v, a pair's importance weight is w, and N is the size of the data. Unless said "
+    "otherwise, the learned policy is proportional to w times the behaviour policy."
+)
+_TD = "(r + gamma v(s') - v(s))"
+_LAGRANGIAN = f"(1 - gamma) EE_0 [v(s)] + EE[w(s, a) {_TD}]"
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    text: str
+    equations: tuple[str, ...] = ()
+    cites: tuple[str, ...] = ()
+
+
+METHODS = {
+    "wmrl": Method(
+        "WMRL",
+        "Worst-case minimax RL keeps the value nonnegative, which prices everything outside the data at the worst case. "
+        "It maximises a regularised Lagrangian K, less the loss D of extracting a policy from the weight",
+        (
+            "max_(w, macron(w), pi) min_(v >= 0) K - D, quad "
+            "D = max_xi EE[w(s, a) xi(s, a) - max(1 - gamma, macron(w)(s)) sum_(a') pi(a'|s) xi(s, a')]",
+            f"K = (1 - gamma) EE[v(s)] + EE[w(s, a) {_TD}] + (1 - gamma)^2 / 2 EE[v(s)^2 + gamma v(s')^2]",
+        ),
+        (WMRL,),
+    ),
+    "coral": Method(
+        "CORAL",
+        "An augmented Lagrangian penalises weights that are not the occupancy of their own policy, through a bounded "
+        "critic u and with the setting penalty as its factor. The model-based variant takes the first form of the "
+        "penalty, with a fitted transition model, and the model-free variant the second",
+        (
+            f"max_(w >= 0) min_v {_LAGRANGIAN} + lambda A(w), quad y = u - gamma P^pi u",
+            "A(w) = min_u (1 - gamma) EE_(0, pi) [u] - EE[w (2 sqrt(1 + y) - 2)]",
+            "A(w) = min_u max_(zeta < 0) (1 - gamma) EE_(0, pi) [u] + EE[w (y zeta + zeta + 2 + 1 slash zeta)]",
+        ),
+        (CORAL,),
+    ),
+    "mis": Method(
+        "MIS",
+        "Marginalised importance sampling solves the Lagrangian of the linear program without a regulariser. The value "
+        "is bounded, and nonnegative unless its sign is free",
+        (f"max_(w >= 0) min_v {_LAGRANGIAN}",),
+        (WMRL, CORAL),
+    ),
+    "pro-rl": Method(
+        "PRO-RL",
+        "The Lagrangian is regularised towards the behaviour policy's occupancy",
+        (f"max_(w >= 0) min_v {_LAGRANGIAN} - alpha EE[w(s, a)^2]",),
+        (PRO_RL,),
+    ),
+    "pro-mab": Method(
+        "PRO-MAB",
+        "Primal-dual learning in a bandit, with a convex regulariser f on the weight",
+        ("max_w min_v EE[w(a) r - v (w(a) - 1) - alpha f(w(a))]",),
+        (CORAL,),
+    ),
+    "pro-cb": Method(
+        "PRO-CB",
+        "Primal-dual learning in a contextual bandit, with a convex regulariser f on the weight",
+        ("max_w min_v EE[w(s, a) r - v(s) (w(s, a) - 1) - alpha f(w(s, a))]",),
+        (CORAL,),
+    ),
+    "alm-mab": Method(
+        "ALM-MAB",
+        "In a bandit, an augmented Lagrangian penalises weights that do not average to 1",
+        ("max_w min_v EE[w(a) r - v (w(a) - 1)] - (EE[w(a)] - 1)^2",),
+        (CORAL,),
+    ),
+    "alm-cb": Method(
+        "ALM-CB",
+        "In a contextual bandit, an augmented Lagrangian penalises weights that do not average to 1 under the "
+        "behaviour policy in each state",
+        ("max_w min_v EE[w(s, a) (r - v(s)) + v(s) - (sum_(a') w(s, a') mu(a'|s) - 1)^2]",),
+        (CORAL,),
+    ),
+    "lcb": Method(
+        "LCB",
+        "The policy is greedy for a lower confidence bound: the empirical value, less a penalty b that shrinks as a "
+        "pair's count grows",
+        ("pi(s) = op(\"arg max\", limits: #true)_a hat(r)(s, a) - b(s, a) + gamma hat(P) v(s, a)",),
+        (LCB,),
+    ),
+    "plug-in": Method(
+        "Plug-in", "The policy is optimal in the empirical model, truncated to the state-action pairs that were seen"
+    ),
+    "bc": Method(
+        "Behaviour cloning",
+        "Each action is taken as often as in the data, and uniformly in a state without data",
+        ("max_pi EE[log pi(a|s)]",),
+    ),
+}
+
+
+def method(name: str) -> Method:
+    """A method that is not listed above is described by the first paragraph of its file's docstring."""
+    if name in METHODS:
+        return METHODS[name]
+    docstring = algorithms.method(name).__doc__ if name in algorithms.names() else None
+    text = " ".join((docstring or "A method of this study's own, with the settings below").split("\n\n")[0].split())
+    return Method(name, text.removesuffix("."))
+
+
+def defaults(name: str) -> dict[str, Any]:
+    """A method's default settings, as they would read in JSON."""
+    settings = fields(algorithms.method(name).Settings) if name in algorithms.names() else ()
+    found = {setting.name: setting.default for setting in settings if setting.default is not MISSING}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in found.items()}
+
+
+def privileges(settings: dict[str, Any]) -> list[str]:
+    """What an algorithm was given besides its sample."""
+    given = {
+        "the true behaviour policy": settings.get("behavior") == "known",
+        "a separate dataset for its model": settings.get("separate_data") not in (None, False, "none"),
+        "finite classes of candidates": settings.get("functions") == "finite",
+    }
+    return [text for text, applies in given.items() if applies]

@@ -1,0 +1,186 @@
+"""Each task's scores, and the paired tests that decide whether it has a winner."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
+from math import isnan
+
+import numpy as np
+import pandas as pd
+
+from offsupport.report.content import Row, Table
+from offsupport.report.view import Task, View
+from offsupport.report.wording import DASH, counted, interval, listed, number, share
+from offsupport.results.comparisons import clipped, holm, paired_test
+from offsupport.results.statistics import (
+    ALPHA,
+    STATISTICS,
+    TAIL,
+    TOO_FEW,
+    Estimate,
+    chance_worse,
+    difference,
+    estimate,
+    mean,
+)
+from offsupport.results.variables import WORLDS
+
+STATISTIC_NAMES = ["Mean", "IQM", f"CVaR {TAIL:.0%}"]
+
+
+def flat(found: dict[str, Estimate]) -> dict[str, object]:
+    """Estimates as columns of a CSV file."""
+    parts = {"value": "", "low": "_low", "high": "_high", "note": "_note"}
+    return {name + suffix: getattr(one, part) for name, one in found.items() for part, suffix in parts.items()}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One task in one world: who has the highest mean, and the corrected p-value of each pair of algorithms."""
+
+    task: Task
+    returns: np.ndarray
+    p_values: dict[tuple[int, int], float]
+
+    @property
+    def leader(self) -> int:
+        return int(np.nan_to_num(mean(self.returns), nan=-np.inf).argmax())
+
+    def p_value(self, first: int, second: int) -> float:
+        return self.p_values[min(first, second), max(first, second)]
+
+    @property
+    def others(self) -> list[int]:
+        return [other for other in range(len(self.returns)) if other != self.leader]
+
+    @property
+    def unbeaten(self) -> list[int]:
+        """The others that the leader is not shown to beat."""
+        ahead = mean(difference(self.returns[self.leader], self.returns)) > 0
+        return [other for other in self.others if not (ahead[other] and self.p_value(self.leader, other) < ALPHA)]
+
+    @property
+    def tested(self) -> bool:
+        return any(not isnan(p_value) for p_value in self.p_values.values())
+
+    @property
+    def winner(self) -> str | None:
+        """A leader with a failed run does not win, since its mean flatters it."""
+        if not self.tested or self.unbeaten or np.isnan(self.returns[self.leader]).any():
+            return None
+        return self.task.algorithms[self.leader]
+
+    def verdict(self) -> str:
+        if self.winner or not self.tested:
+            return self.winner or TOO_FEW
+        if not self.unbeaten:
+            return "none: the highest mean has failed runs"
+        close = [self.task.algorithms[place] for place in sorted([self.leader, *self.unbeaten])]
+        return "none: no algorithm is ruled out" if len(close) == len(self.returns) else f"one of {listed(close, 5)}"
+
+
+@lru_cache(maxsize=len(WORLDS))
+def contests(view: View, world: str) -> list[Contest]:
+    """All pairs in all tasks are one family of tests, so the chance of any false winner in a world is bounded."""
+    returns = [task[f"return_{world}"] for task in view.tasks]
+    pairs = [list(combinations(range(len(scores)), 2)) for scores in returns]
+    raw = [paired_test(scores[i], scores[j]) for scores, some in zip(returns, pairs, strict=True) for i, j in some]
+    corrected = iter(holm(raw).tolist())
+    return [
+        Contest(task, scores, {pair: next(corrected) for pair in some})
+        for task, scores, some in zip(view.tasks, returns, pairs, strict=True)
+    ]
+
+
+def winner_table(view: View) -> list[Table]:
+    rows = [
+        Row([both[0].task.name, *(one.verdict() for one in both)], bold=[i + 1 for i in (0, 1) if both[i].winner])
+        for both in zip(*(contests(view, world) for world in WORLDS), strict=True)
+        if any(one.tested for one in both)
+    ]
+    caption = (
+        "The best algorithm in each task, by discounted return at the largest size. A name in bold beats every other "
+        "in the corrected paired tests. Elsewhere, those that the tests do not rule out are listed in the study's order."
+    )
+    return [Table("winners", caption, ["Task", "True", "Truncated"], rows, "lpp")] if rows else []
+
+
+def return_table(view: View, world: str) -> Table:
+    rows, records = [], []
+    for contest in contests(view, world):
+        task, winner = contest.task, contest.winner
+        for place, name in enumerate(task.algorithms):
+            found = {statistic: estimate(contest.returns[place], statistic) for statistic in STATISTICS}
+            worse = chance_worse(contest.returns[place], task[f"behavior_{world}"][place])
+            failed = int((task["status"][place] == "failed").sum())
+            label = f"{name} ({failed:,} failed)" if failed else name
+            cells = [label, *map(interval, found.values()), share(worse)]
+            rows.append(Row(cells, _heading(task, world), [0, 1] if name == winner else []))
+            counts = {"algorithm": name, "runs": worse.runs, "failed": failed, "winner": name == winner}
+            records.append(task.place | counts | flat(found | {"worse_than_behavior": worse}))
+    caption = (
+        f"Discounted return {WORLDS[world]}, at the largest size, with 95% intervals. The last column is the chance of "
+        "doing worse than the behaviour policy. Bold marks an algorithm that beats every other in the corrected paired "
+        "tests. Failed runs have no return, and are counted beside the name."
+    )
+    header = ["Algorithm", *STATISTIC_NAMES, "Worse"]
+    return Table(f"returns-{world}", caption, header, rows, "lrrrr", pd.DataFrame(records))
+
+
+def _heading(task: Task, world: str) -> str:
+    behavior, best = (number(float(mean(task[f"{name}_{world}"].ravel()))) for name in ("behavior", "optimal"))
+    return f"{task.name} (behaviour policy {behavior}, best policy {best})"
+
+
+def paired_table(view: View) -> list[Table]:
+    """The leader's advantage over each other algorithm. The CSV file holds every pair."""
+    rows, records = [], []
+    for true, truncated in zip(*(contests(view, world) for world in WORLDS), strict=True):
+        task, leader = true.task, true.leader
+        for other in true.others if true.tested else ():
+            cells = [task.algorithms[other]]
+            for contest in (true, truncated):
+                gap = estimate(difference(contest.returns[leader], contest.returns[other]))
+                cells += [interval(gap), _p_value(contest.p_value(leader, other))]
+            rows.append(Row(cells, f"{task.name}: {task.algorithms[leader]} minus"))
+        for world, contest in zip(WORLDS, (true, truncated), strict=True):
+            gaps = mean(difference(contest.returns[:, None], contest.returns))
+            for (first, second), p_value in contest.p_values.items():
+                pair = {"world": world, "first": task.algorithms[first], "second": task.algorithms[second]}
+                records.append(task.place | pair | {"difference": gaps[first, second], "corrected_p": p_value})
+    tests = sum(not isnan(p) for contest in contests(view, "true") for p in contest.p_values.values())
+    caption = (
+        "Paired differences in discounted return on shared datasets, from the algorithm with the highest true mean. "
+        f"Each p is corrected by Holm's method for the {counted(tests, 'pair')} tested in that environment, true or "
+        "truncated, over all tasks. The 95% intervals are not corrected."
+    )
+    header = ["Algorithm", "True", "p", "Truncated", "p"]
+    return [Table("paired-differences", caption, header, rows, "lrrrr", pd.DataFrame(records))] if rows else []
+
+
+def _p_value(value: float) -> str:
+    return DASH if isnan(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def episode_table(view: View) -> Table:
+    rows, records = [], []
+    variables = [f"episode_return_{world}" for world in WORLDS]
+    for task in view.tasks:
+        for place, name in enumerate(task.algorithms):
+            leaving = clipped(estimate(task["off_support"][place].round(12)), 0, 1)
+            found = {variable: _finite(task[variable][place], leaving.runs) for variable in variables}
+            found["off_support"] = leaving
+            rows.append(Row([name, *map(interval, found.values())], task.name))
+            records.append(task.place | {"algorithm": name} | flat(found))
+    caption = (
+        "Mean undiscounted return of an episode, within the time limit if there is one, and the discounted chance of "
+        "stepping outside the data's support. At the largest size, with 95% intervals."
+    )
+    header = ["Algorithm", "Episode, true", "Episode, truncated", "Off support"]
+    return Table("episodes", caption, header, rows, "lrrr", pd.DataFrame(records))
+
+
+def _finite(returns: np.ndarray, runs: int) -> Estimate:
+    """A mean exists only if every evaluated run has a finite return."""
+    endless = runs - int(np.isfinite(returns).sum())
+    return Estimate(np.nan, note=f"not finite in {counted(endless, 'run')}") if endless > 0 else estimate(returns)

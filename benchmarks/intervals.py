@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from offsupport.report.rates import slope_estimate
+from offsupport.results.comparisons import probability_of_improvement
 from offsupport.results.statistics import STATISTICS, estimate, varies
 from offsupport.results.summary import open_results
 
@@ -37,6 +39,18 @@ def coverage(populations: list[Draw], seeds: int, trials: int) -> dict[str, floa
     return {name: float(np.mean(covered)) for name, covered in hits.items()}
 
 
+def other_coverage(seeds: int, trials: int) -> dict[str, float]:
+    """The same for a slope of -1/2 under noise of 30%, and for a chance of improvement of 76%."""
+    rng, sizes = np.random.default_rng(seeds), np.array([1e3, 1e4, 1e5])
+    slopes = [slope_estimate(sizes, sizes[:, None] ** -0.5 * rng.gamma(11, size=(3, seeds))) for _ in range(trials)]
+    chances = [probability_of_improvement(rng.normal(1, 1, seeds), rng.normal(0, 1, seeds)) for _ in range(trials)]
+    cases = {"slope": (slopes, -0.5), "probability of improvement": (chances, stats.norm.cdf(0.5**0.5))}
+    return {
+        name: float(np.mean([one.low <= truth <= one.high for one in found if not one.note]))
+        for name, (found, truth) in cases.items()
+    }
+
+
 def like_study(folder: str) -> list[Draw]:
     returns = open_results(folder)["return_truncated"]
     cells = [cell for cell in returns.values.reshape(-1, returns.sizes["seed"]) if not np.isnan(cell).any()]
@@ -48,6 +62,8 @@ def main() -> None:
     populations = {name: [draw] for name, draw in SHAPES.items()} | {path: like_study(path) for path in sys.argv[1:]}
     rows = {(name, seeds): coverage(draws, seeds, 2000) for name, draws in populations.items() for seeds in (10, 30)}
     print(pd.DataFrame(rows).T.rename_axis(["scores", "seeds"]).to_string(float_format="{:.1%}".format))
+    others = {f"{seeds} seeds": other_coverage(seeds, 2000) for seeds in (10, 30)}
+    print(pd.DataFrame(others).to_string(float_format="{:.1%}".format))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def status_sentence(view: View) -> str:
     runs = counted(len(view.runs), "run")
     if not failed and not unconverged:
         return f"Of {runs}, none failed or missed its convergence test."
-    return f"Of {runs}, {f'{failed:,}' if failed else 'none'} failed and {unconverged or 'none'} did not converge."
+    return f"Of {runs}, {failed:,} failed and {unconverged:,} did not converge."
 
 
 def diagnostics(view: View, curves: pd.DataFrame) -> list[Block]:
@@ -60,14 +60,11 @@ def _troubles(view: View) -> list[Table]:
     keys = ["environment", "dataset", "size", "algorithm", "status"]
     troubled = view.runs[view.runs["status"] != "ok"]
     rows = [
-        Row(
-            [name, f"{size:,}", status, f"{len(runs):,}", listed(list(map(str, runs["seed"])), 8)],
-            f"{environment}, {dataset}",
-        )
+        Row([f"{environment}, {dataset}", name, f"{size:,}", status, listed(list(map(str, runs["seed"])), 5)])
         for (environment, dataset, size, name, status), runs in troubled.groupby(keys, sort=False)
     ]
-    header, caption = ["Algorithm", "Size", "Status", "Runs", "Seeds"], "The runs that failed or did not converge."
-    return [Table("failures", caption, header, rows, "lrlrp", troubled[[*keys, "seed"]])] if rows else []
+    header, caption = ["Task", "Algorithm", "Size", "Status", "Seeds"], "The runs that failed or did not converge."
+    return [Table("failures", caption, header, rows, "llrll", troubled[[*keys, "seed"]])] if rows else []
 
 
 def plot_curves(results: Results, curves: pd.DataFrame) -> list[Plot]:

@@ -51,6 +51,7 @@ def describe(folder: Path, report: Report) -> Document:
         *scores.paired_table(view),
         scores.episode_table(view),
         *slope_table(view),
+        *scores.quantity_tables(view),
     ]
     blocks = [
         *section("Summary", *summary(view, claims), level=1),

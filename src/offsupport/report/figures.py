@@ -18,7 +18,7 @@ from offsupport.report.view import Results, Task, View, means
 from offsupport.results.variables import WORLDS
 
 CELL = ["environment", "dataset", "size", "algorithm"]
-BANDS = "Means over seeds, with 95% intervals where there are enough seeds and they vary."
+BARS = "Means over seeds, set slightly apart, with 95% intervals where there are enough seeds and they vary."
 
 
 def plot_size(results: Results) -> list[Plot]:
@@ -29,12 +29,12 @@ def plot_size(results: Results) -> list[Plot]:
     tasks = [task for task in view.tasks if task.rows_of(table).dropna(subset="value")["size"].nunique() > 1]
     caption = (
         "Suboptimality against the size of the data, on log axes; lower is better. Left, in the true environment; "
-        f"right, in the one truncated to the data's support. {BANDS} Beside each panel are the fitted log-log slopes, "
+        f"right, in the one truncated to the data's support. {BARS} Beside each panel are the fitted log-log slopes, "
         "where there is one. A mean of exactly 0 is drawn at the foot of its axis."
     )
     return [
         Plot(name, caption, _rows(table, part), partial(_draw_size, view, _rows(table, part), part))
-        for name, part in style.pages("suboptimality-size", tasks, 4)
+        for name, part in style.pages("suboptimality-size", tasks, 5 if len(view.looks) <= 8 else 4)
     ]
 
 
@@ -43,12 +43,14 @@ def _rows(table: pd.DataFrame, tasks: Sequence[Task]) -> pd.DataFrame:
 
 
 def _draw_size(view: View, table: pd.DataFrame, tasks: Sequence[Task]) -> Figure:
-    places = list(product(tasks, WORLDS))
+    pairs = list(product(tasks, WORLDS))
     legend = style.handles(view.looks, table.dropna(subset="value")["algorithm"])
-    figure, panels = style.panels([f"{task.name}: {world}" for task, world in places], 2, 1.7, legend)
-    for axes, (task, world) in zip(panels, places, strict=True):
+    height = 1.5 if len(tasks) > 4 else 1.75
+    figure, panels = style.panels([f"{task.name}: {world}" for task, world in pairs], 2, height, legend)
+    for axes, (task, world) in zip(panels, pairs, strict=True):
         rows = task.rows_of(table[table["variable"] == f"suboptimality_{world}"])
-        style.lines(axes, rows.assign(low=rows["low"].clip(lower=0)), "size", view.looks)
+        places = np.exp(style.dodged(np.log(rows["size"]), rows["algorithm"]))
+        style.lines(axes, rows.assign(low=rows["low"].clip(lower=0), size=places), "size", view.looks)
         style.log_axis(axes, "x", rows["size"])
         style.log_axis(axes, "y", rows["value"])
         axes.set(xlabel=view.size_unit(task.dataset), ylabel="suboptimality" if world == "true" else "")
@@ -74,7 +76,7 @@ def plot_returns(results: Results) -> list[Plot]:
     tasks = [task for task in view.tasks if not np.isnan(task["return_true"]).all()]
     caption = (
         "Discounted return at the largest size, in the true environment (filled) beside the truncated one (hollow). "
-        f"A gap between the two is return that the data cannot vouch for. {BANDS} The lines mark the best policy and "
+        f"A gap between the two is return that the data cannot vouch for. {BARS} The lines mark the best policy and "
         "the behaviour policy in the true environment."
     )
     crowded = any(len(task.algorithms) > 10 for task in tasks)
@@ -115,7 +117,7 @@ def plot_coverage(results: Results, variable: str = "suboptimality") -> list[Plo
     environments = [name for name, rows in table.groupby("environment", sort=False) if np.ptp(rows["coverage"]) > 0]
     caption = (
         f"{variable.capitalize()} against coverage, the share of reachable state-action pairs in the data's support, "
-        f"at the largest size. {BANDS} Lines join datasets that differ only in what they hide."
+        f"at the largest size. {BARS} Lines join datasets that differ only in what they hide."
     )
     plots = []
     for name, part in style.pages(f"{variable}-coverage", environments, 4):
@@ -132,6 +134,7 @@ def _draw_coverage(view: View, table: pd.DataFrame, variable: str) -> Figure:
         table = table.assign(low=table["low"].clip(lower=0))
     for axes, (environment, world) in zip(panels, places, strict=True):
         rows = table[(table["environment"] == environment) & (table["variable"] == f"{variable}_{world}")]
+        rows = rows.assign(coverage=style.dodged(rows["coverage"], rows["algorithm"]))
         for _, alike in rows.groupby(rows["dataset"].map(partial(_apart_from_hiding, view))):
             style.lines(axes, alike, "coverage", view.looks)
         axes.set(xlabel="coverage", ylabel=variable if world == "true" else "")

@@ -30,7 +30,7 @@ def summary(view: View, claims: pd.DataFrame) -> list[Block]:
     )
     findings = [
         _claims(claims),
-        *(_winners(view, world) for world in WORLDS),
+        *_winners(view),
         _scores(view),
         _worse(view),
         _truncation(view),
@@ -48,14 +48,21 @@ def _claims(claims: pd.DataFrame) -> str:
     return f"The study checks {counted(len(claims), 'claim')} of the papers. Verdicts: {verdicts}."
 
 
-def _winners(view: View, world: str) -> str:
+def _winners(view: View) -> list[str]:
+    true, truncated = (_winners_in(view, world, "In both the true and the truncated environment") for world in WORLDS)
+    if true == truncated:
+        return [true]
+    return [_winners_in(view, world, f"In the {world} environment") for world in WORLDS]
+
+
+def _winners_in(view: View, world: str, where: str) -> str:
     found = [contest for contest in contests(view, world) if contest.others]
     if not found:
         return ""
     if not any(contest.tested for contest in found):
         return f"No algorithm is named best: a paired test needs {MIN_SEEDS} seeds on which both have a score."
     wins = Counter(contest.winner for contest in found if contest.winner)
-    where, tasks = f"In the {world} environment", counted(len(found), "task")
+    tasks = counted(len(found), "task")
     if not wins:
         return f"{where}, the paired tests single out no best algorithm in the {tasks} compared."
     named = listed([f"{name} in {count}" for name, count in wins.most_common()])

@@ -29,7 +29,7 @@ NOTATION = (
     "otherwise, the learned policy is proportional to w times the behaviour policy."
 )
 _TD = "(r + gamma v(s') - v(s))"
-_LAGRANGIAN = f"(1 - gamma) EE_0 [v(s)] + EE[w(s, a) {_TD}]"
+_LAGRANGIAN = f"thick (1 - gamma) EE_0 [v(s)] + EE[w(s, a) {_TD}]"
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,12 @@ METHODS = {
         "CORAL",
         "An augmented Lagrangian penalises weights that are not the occupancy of their own policy, through a bounded "
         "critic u and with the setting penalty as its factor. The model-based variant takes the first form of the "
-        "penalty, with a fitted transition model, and the model-free variant the second",
+        "penalty, with a fitted transition model, and the model-free variant the second. The exact variant takes the "
+        "chi-square divergence that both stand for",
         (
             f"max_(w >= 0) min_v {_LAGRANGIAN} + lambda A(w), quad y = u - gamma P^pi u",
-            "A(w) = min_u (1 - gamma) EE_(0, pi) [u] - EE[w (2 sqrt(1 + y) - 2)]",
-            "A(w) = min_u max_(zeta < 0) (1 - gamma) EE_(0, pi) [u] + EE[w (y zeta + zeta + 2 + 1 slash zeta)]",
+            "A(w) = min_u thick (1 - gamma) EE_(0, pi) [u] - EE[w (2 sqrt(1 + y) - 2)]",
+            "A(w) = min_u max_(zeta < 0) thick (1 - gamma) EE_(0, pi) [u] + EE[w (y zeta + zeta + 2 + 1 slash zeta)]",
         ),
         (CORAL,),
     ),
@@ -73,8 +74,8 @@ METHODS = {
     ),
     "pro-rl": Method(
         "PRO-RL",
-        "The Lagrangian is regularised towards the behaviour policy's occupancy",
-        (f"max_(w >= 0) min_v {_LAGRANGIAN} - alpha EE[w(s, a)^2]",),
+        "The Lagrangian is regularised by a convex function f of the weight, by default its square",
+        (f"max_(w >= 0) min_v {_LAGRANGIAN} - alpha EE[f(w(s, a))]",),
         (PRO_RL,),
     ),
     "pro-mab": Method(
@@ -104,9 +105,9 @@ METHODS = {
     ),
     "lcb": Method(
         "LCB",
-        "The policy is greedy for a lower confidence bound: the empirical value, less a penalty b that shrinks as a "
-        "pair's count grows",
-        ("pi(s) = op(\"arg max\", limits: #true)_a hat(r)(s, a) - b(s, a) + gamma hat(P) v(s, a)",),
+        "In each state, the policy takes the seen action with the best lower confidence bound: its mean reward, less a "
+        "Hoeffding radius that shrinks as its count n grows",
+        ("max_a thick hat(r)(s, a) - sqrt(log(2 abs(cal(S)) abs(cal(A)) slash delta) / (2 n(s, a)))",),
         (LCB,),
     ),
     "plug-in": Method(
@@ -140,7 +141,7 @@ def privileges(settings: dict[str, Any]) -> list[str]:
     """What an algorithm was given besides its sample."""
     given = {
         "the true behaviour policy": settings.get("behavior") == "known",
-        "a separate dataset for its model": settings.get("separate_data") not in (None, False, "none"),
+        "a second, independent sample": settings.get("separate_data") not in (None, False, "none"),
         "finite classes of candidates": settings.get("functions") == "finite",
     }
     return [text for text, applies in given.items() if applies]

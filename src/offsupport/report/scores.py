@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from offsupport.report.content import Row, Table
+from offsupport.report.style import pages
 from offsupport.report.view import Task, View
 from offsupport.report.wording import DASH, counted, interval, listed, number, share
 from offsupport.results.comparisons import clipped, holm, paired_test
@@ -23,7 +24,7 @@ from offsupport.results.statistics import (
     estimate,
     mean,
 )
-from offsupport.results.variables import WORLDS
+from offsupport.results.variables import VARIABLES, WORLDS
 
 STATISTIC_NAMES = ["Mean", "IQM", f"CVaR {TAIL:.0%}"]
 
@@ -76,7 +77,10 @@ class Contest:
         if not self.unbeaten:
             return "none: the highest mean has failed runs"
         close = [self.task.algorithms[place] for place in sorted([self.leader, *self.unbeaten])]
-        return "none: no algorithm is ruled out" if len(close) == len(self.returns) else f"one of {listed(close, 5)}"
+        beaten = [name for name in self.task.algorithms if name not in close]
+        if len(beaten) < len(close):
+            return f"any but {listed(beaten, 10)}" if beaten else "any"
+        return f"one of {listed(close, 10)}"
 
 
 @lru_cache(maxsize=len(WORLDS))
@@ -100,7 +104,7 @@ def winner_table(view: View) -> list[Table]:
     ]
     caption = (
         "The best algorithm in each task, by discounted return at the largest size. A name in bold beats every other "
-        "in the corrected paired tests. Elsewhere, those that the tests do not rule out are listed in the study's order."
+        "in the corrected paired tests. Elsewhere the tests leave it open, and the entry says which may be best."
     )
     return [Table("winners", caption, ["Task", "True", "Truncated"], rows, "lpp")] if rows else []
 
@@ -180,7 +184,31 @@ def episode_table(view: View) -> Table:
     return Table("episodes", caption, header, rows, "lrrr", pd.DataFrame(records))
 
 
-def _finite(returns: np.ndarray, runs: int) -> Estimate:
-    """A mean exists only if every evaluated run has a finite return."""
-    endless = runs - int(np.isfinite(returns).sum())
-    return Estimate(np.nan, note=f"not finite in {counted(endless, 'run')}") if endless > 0 else estimate(returns)
+def quantity_tables(view: View) -> list[Table]:
+    """The optional variables that the study asked for, three to a table."""
+    asked = [str(name) for name in view.results.data_vars if name not in (*VARIABLES, "status")]
+    tables = []
+    for name, variables in pages("quantities", [name for name in asked if view.largest[name].notna().any()], 3):
+        rows, records = [], []
+        for task in view.tasks:
+            for place, algorithm in enumerate(task.algorithms):
+                found = {variable: _where_defined(task[variable][place]) for variable in variables}
+                if any(one.note != DASH for one in found.values()):
+                    rows.append(Row([algorithm, *map(interval, found.values())], task.name))
+                    records.append(task.place | {"algorithm": algorithm} | flat(found))
+        meanings = "; ".join(f"{key} is {view.results[key].attrs.get('description', 'as named')}" for key in variables)
+        caption = f"Means at the largest size, over the runs where each is defined, with 95% intervals: {meanings}."
+        align = "l" + "r" * len(variables)
+        tables.append(Table(name, caption, ["Algorithm", *variables], rows, align, pd.DataFrame(records)))
+    return tables
+
+
+def _where_defined(values: np.ndarray) -> Estimate:
+    defined = int((~np.isnan(values)).sum())
+    return _finite(values, defined) if defined else Estimate(np.nan, note=DASH)
+
+
+def _finite(values: np.ndarray, runs: int) -> Estimate:
+    """A mean exists only if all the `runs` have a finite value."""
+    endless = runs - int(np.isfinite(values).sum())
+    return Estimate(np.nan, note=f"not finite in {counted(endless, 'run')}") if endless > 0 else estimate(values)

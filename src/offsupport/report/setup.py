@@ -54,9 +54,10 @@ def _environments(view: View) -> Table:
     for name in view.used("environment"):
         entry = view.described("environment", name)
         kind = KINDS.get(entry.get("kind", ""), f"Of kind {entry.get('kind', 'unknown')}")
-        details = settings(_without_folders(entry, "kind", "discount"))
+        classes = {"classes": list(entry["classes"])} if entry.get("classes") else {}
+        details = settings(_without_folders(entry, "kind", "discount") | classes)
         discount = f"{entry['discount']:g}" if "discount" in entry else DASH
-        rows.append(Row([name, discount, f"{kind} ({details})" if details else kind]))
+        rows.append(Row([name, discount, f"{kind}; {details}" if details else kind]))
     return Table("environments", "The environments.", ["Environment", "Discount", "Description"], rows, "lrp")
 
 

@@ -24,7 +24,7 @@ CHARACTER, LINE = 0.068, 0.145  # inches that text takes, on the generous side
 GREY = "0.4"
 RC: Any = {
     **sns.axes_style("whitegrid"),
-    **dict.fromkeys(["font.size", "axes.titlesize", "axes.labelsize"], 8),
+    **dict.fromkeys(["font.size", "axes.titlesize", "axes.labelsize"], 7.5),
     **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"], 7),
     "font.family": "DejaVu Sans",
     "text.parse_math": False,  # a label's dollar signs are dollar signs
@@ -37,7 +37,7 @@ RC: Any = {
     "axes.formatter.useoffset": False,
     "xtick.major.pad": 0,
     "ytick.major.pad": 0,
-    "lines.linewidth": 1.1,
+    "lines.linewidth": 1.0,
     "lines.markersize": 4,
     "legend.frameon": False,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
@@ -113,15 +113,17 @@ def _lines(texts: Sequence[str]) -> int:
 
 
 def lines(axes: Axes, table: pd.DataFrame, x: str, known: Mapping[str, Look], series: str = "algorithm") -> None:
-    """Each series' `value` against `x`, with a band from `low` to `high`, or a bar where it has one point."""
+    """Each series' `value` against `x`, with bars from `low` to `high`."""
     for name, rows in table.dropna(subset="value").sort_values(x).groupby(series, sort=False):
         look = known[name]
         sns.lineplot(x=rows[x].to_numpy(), y=rows["value"].to_numpy(), estimator=None, ax=axes, mew=0.4, **vars(look))
-        if len(rows) == 1:
-            axes.vlines(rows[x], rows["low"], rows["high"], color=look.color, alpha=0.6)
-        elif rows["low"].notna().any():
-            low, high = (rows[end].fillna(rows["value"]) for end in ("low", "high"))
-            axes.fill_between(rows[x], low, high, color=look.color, alpha=0.13, linewidth=0)
+        axes.vlines(*(rows[column].to_numpy() for column in (x, "low", "high")), color=look.color, linewidth=0.6)
+
+
+def dodged(x: pd.Series, series: pd.Series) -> pd.Series:
+    """Shift each series a little sideways, so that none hides another."""
+    places, names = pd.factorize(series)
+    return x + np.ptp(x) * min(0.012, 0.09 / len(names)) * (places - (len(names) - 1) / 2)
 
 
 def few_ticks(axes: Axes, which: str = "y") -> None:

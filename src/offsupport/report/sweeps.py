@@ -142,7 +142,7 @@ def _draw(view: View, table: pd.DataFrame, x: str, label: str) -> Figure:
     for place, (axes, (_, rows)) in enumerate(zip(panels, groups, strict=True)):
         ticks = _in_order([str(value) for value in rows[x].unique()])
         places = rows[x] if x == "budget" else rows[x].map(ticks.index)
-        style.lines(axes, rows.assign(place=places), "place", looks, series="family")
+        style.lines(axes, rows.assign(place=style.dodged(places, rows["family"])), "place", looks, series="family")
         crowded = len(ticks) * (max(map(len, ticks)) + 1) > 28 and x != "budget"
         shown = slice(None, None, 1 + len(ticks) // 13)
         tilt = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}

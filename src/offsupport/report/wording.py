@@ -21,13 +21,18 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def interval(found: Estimate) -> str:
-    """`value [low, high]`, with digits enough to tell the ends apart, or the reason why a number is missing."""
+    """`value [low, high]`, to one precision that tells the ends apart, or the reason why a number is missing."""
     if isnan(found.value):
         return found.note
     if isnan(found.low):
         return f"{number(found.value)} [{found.note}]"
-    digits = next((count for count in range(3, 7) if number(found.low, count) != number(found.high, count)), 3)
-    return "{} [{}, {}]".format(*(number(value, digits) for value in (found.value, found.low, found.high)))
+    values = (found.value, found.low, found.high)
+    largest = max(map(abs, values))
+    if not 1e-3 <= largest < 1e6:
+        return "{} [{}, {}]".format(*map(number, values))
+    reach = max((found.high - found.low) / 2, 1e-5 * largest)
+    decimals = max(0, 2 - floor(log10(largest)), -floor(log10(reach)))
+    return "{} [{}, {}]".format(*(f"{value:z,.{decimals}f}".replace("-", MINUS) for value in values))
 
 
 def share(found: Estimate) -> str:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 ALPHA = 0.05
+NORMAL = float(stats.norm.ppf(1 - ALPHA / 2))
 TAIL = 0.25  # the share of worst runs that the CVaR averages
 MIN_SEEDS = 5
 RESAMPLES = 1000
@@ -96,7 +97,7 @@ def estimate(scores: ArrayLike, statistic: str = "mean", strata: Sequence[Hashab
     resampled = _bootstrap(table, function, range(len(table)) if strata is None else strata)
     if not varies(resampled):
         return Estimate(value, runs=runs, note=NO_VARIATION)
-    reach = _student(ceil(share * seeds) - 1) * resampled.std() * np.sqrt(seeds / (seeds - 1))
+    reach = NORMAL * resampled.std() * widening(seeds, ceil(share * seeds))
     low, high = np.quantile(resampled, [ALPHA / 2, 1 - ALPHA / 2])
     return Estimate(value, float(min(low, value - reach)), float(max(high, value + reach)), runs)
 
@@ -117,8 +118,9 @@ def _bootstrap(
 
 
 @cache
-def _student(freedom: int) -> float:
-    return float(stats.t.ppf(1 - ALPHA / 2, freedom))
+def widening(seeds: int, averaged: int) -> float:
+    """How much wider Student's interval is than the bootstrap's, for a statistic that averages so many of the seeds."""
+    return float(stats.t.ppf(1 - ALPHA / 2, averaged - 1) / NORMAL * np.sqrt(seeds / (seeds - 1)))
 
 
 def varies(values: np.ndarray) -> bool:

@@ -26,9 +26,10 @@ def file_digest(path: Path) -> str:
 
 @cache
 def source_digest(*parts: str | Path) -> str:
-    """A digest of Python files, or of whole folders of them, given relative to the package."""
+    """A digest of source files, or of whole folders of them, given relative to the package."""
     files = [PACKAGE / part for part in parts]
-    files = [file for path in files for file in (sorted(path.rglob("*.py")) if path.is_dir() else [path])]
+    files = [file for path in files for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
+    files = [file for file in files if file.suffix in (".py", ".typ", ".jinja")]
     return digest([file.read_text(encoding="utf-8") for file in files])
 
 

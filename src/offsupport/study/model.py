@@ -77,6 +77,7 @@ class Study(Section):
                 raise ValueError(f"datasets.{label}.behavior: '{kind}' needs an environment {wanted}")
             if dataset.sampling == "episodes" and self.sizes[-1] > MAX_EPISODES:
                 raise ValueError(f"sizes: at most {MAX_EPISODES:,} episodes can be drawn for datasets.{label}")
+        self.report.check(self.environments, self.datasets, {name: one.family for name, one in self.variants.items()})
         runs = self.seeds * len(self.sizes) * len(self.environments) * len(self.datasets) * len(self.variants)
         if runs > MAX_RUNS:
             raise ValueError(f"the study has {runs:,} runs, and the limit is {MAX_RUNS:,}. Split it")

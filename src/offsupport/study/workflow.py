@@ -32,7 +32,7 @@ SOURCES = {
     "evaluate": ("evaluation", "planning", "results/details.py", "results/variables.py"),
     "aggregate": ("results/summary.py", "results/variables.py"),
     "claims": ("algorithms", "claims", "evaluation", "results/slopes.py", "training"),
-    "report": ("report", "results/slopes.py"),
+    "report": ("report", "results/comparisons.py", "results/slopes.py", "results/statistics.py", "study/report.py"),
 }
 
 

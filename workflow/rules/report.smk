@@ -5,6 +5,15 @@ rule render:
         plan.claim_seals(),
     output:
         seal=plan.seal("report", "study"),
+        pdf=report(plan.layout.report / "report.pdf", caption="../report/document.rst", category="Report"),
+        page=report(plan.layout.report / "index.html", caption="../report/document.rst", category="Report"),
+        figures=report(
+            directory(plan.layout.report / "figures"),
+            patterns=["{figure}.svg"],
+            caption="../report/figure.rst",
+            category="Figures",
+            labels={"figure": "{figure}"},
+        ),
     log:
         plan.log("report", "study"),
     conda:
@@ -12,6 +21,7 @@ rule render:
     params:
         command=plan.command,
         signature=plan.signature("report"),
+        figures=lambda _, output: output.figures,
     shell:
         "{params.command} report --seal {output.seal:q} --log {log:q} --threads {threads}"
 

@@ -49,8 +49,8 @@ def _convergence(view: View) -> Table:
         for name, *counts, steps, gap, most in table.itertuples()
     ]
     caption = (
-        "How training ended, over all tasks and sizes. The gap bounds the distance from the optimum of the method's own "
-        "objective, in that objective's units. A dash stands where it cannot be known or no steps are taken."
+        "How training ended, over all tasks and sizes. The gap bounds the distance from the optimum of the method's "
+        "own objective, in that objective's units. A dash stands where it cannot be known or no steps are taken."
     )
     header = ["Algorithm", "Converged", "Unconverged", "Failed", "Median steps", "Median gap", "Largest gap"]
     return Table("convergence", caption, header, rows, "lrrrrrr", table.reset_index())
@@ -80,8 +80,8 @@ def plot_curves(results: Results, curves: pd.DataFrame) -> list[Plot]:
         for quantity, rows in task.rows_of(curves[curves["size"] == task.size]).groupby("quantity")
     ]
     caption = (
-        "Training curves at the largest size, on log axes: one line for each of the first seeds, with a marker where it "
-        "ends. Tables show their duality gap, and networks their weight's residual. Both fall towards 0."
+        "Training curves at the largest size, on log axes: one line for each of the first seeds, with a marker where "
+        "it ends. Tables show their duality gap, and networks their weight's residual. Both fall towards 0."
     )
     return [
         Plot(name, caption, pd.concat([rows for *_, rows in part]), partial(_draw_curves, view, part))

@@ -40,14 +40,14 @@ def write(document: Document, folder: Path) -> None:
         numbers[block.kind] += 1
         blocks.append({"kind": block.kind, "number": numbers[block.kind]} | _exported(block, folder))
     content = {"title": document.title, "authors": list(document.authors), "blocks": blocks}
-    (folder / "report.pdf").write_bytes(_typeset("report.typ", json.dumps(content), "pdf", folder))
+    (folder / "report.pdf").write_bytes(_typeset("report.typ", json.dumps(content), root=folder, pdf_tags=False))
     templates = Environment(
         loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     page = templates.get_template("report.html.jinja").render(
         content,
         figure=lambda name: _image((folder / "figures" / f"{name}.svg").read_bytes()),
-        equation=lambda source: _image(_typeset("equation.typ", source, "svg", folder)),
+        equation=lambda source: _image(_typeset("equation.typ", source, format="svg", ignore_system_fonts=True)),
     )
     (folder / "index.html").write_text(page, encoding="utf-8")
 
@@ -63,16 +63,16 @@ def _exported(block: Block, folder: Path) -> dict[str, Any]:
     if isinstance(block, Table):
         write_csv(block.sheet, folder / "tables" / f"{block.name}.csv")
         (folder / "tables" / f"{block.name}.tex").write_text(tabular(block), encoding="utf-8")
-        groups = [{"name": name, "rows": list(map(vars, rows))} for name, rows in groupby(block.rows, lambda r: r.group)]
+        groups = [
+            {"name": name, "rows": list(map(vars, rows))} for name, rows in groupby(block.rows, lambda r: r.group)
+        ]
         return {key: getattr(block, key) for key in ("name", "caption", "header", "align")} | {"groups": groups}
     return vars(block)
 
 
-def _typeset(template: str, content: str, form: Any, root: Path) -> bytes:
-    """The content reaches Typst as data, so none of it is read as markup. Installed fonts only fill in for others."""
-    source = (TEMPLATES / template).read_bytes()
-    foreign = not content.isascii() or bool(re.search(r"\\u(?!00|2212|2013)", content))
-    return typst.compile(source, root=root, format=form, sys_inputs={"content": content}, ignore_system_fonts=not foreign)
+def _typeset(template: str, content: str, **options: Any) -> bytes:
+    """The content reaches Typst as data, so none of it is read as markup."""
+    return typst.compile((TEMPLATES / template).read_bytes(), sys_inputs={"content": content}, **options)
 
 
 def _image(svg: bytes) -> dict[str, Any]:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from offsupport.report import style
 from offsupport.report.content import Plot
@@ -53,7 +52,7 @@ def _draw_size(view: View, table: pd.DataFrame, tasks: Sequence[Task]) -> Figure
         style.lines(axes, rows.assign(low=rows["low"].clip(lower=0), size=places), "size", view.looks)
         style.log_axis(axes, "x", rows["size"])
         style.log_axis(axes, "y", rows["value"])
-        axes.set(xlabel=view.size_unit(task.dataset), ylabel="suboptimality" if world == "true" else "")
+        axes.set(xlabel=view.size_unit(task.dataset), ylabel=style.first_column(axes, "suboptimality"))
         _slope_key(axes, view, rows.dropna(subset="slope").drop_duplicates("algorithm"))
     return figure
 
@@ -82,7 +81,7 @@ def plot_returns(results: Results) -> list[Plot]:
     crowded = any(len(task.algorithms) > 10 for task in tasks)
     return [
         Plot(name, caption, _rows(table, part), partial(_draw_returns, view, table, part, 2 if crowded else 3))
-        for name, part in style.pages("returns", tasks, 10 if crowded else 12)
+        for name, part in style.pages("returns", tasks, 8 if crowded else 12)
     ]
 
 
@@ -90,9 +89,9 @@ def _draw_returns(view: View, table: pd.DataFrame, tasks: Sequence[Task], column
     references = {"optimal_true": ("best policy", "--"), "behavior_true": ("behaviour policy", ":")}
     learned = _rows(table, tasks).query("variable == 'return_true' and runs > 0")
     legend = style.handles(view.looks, learned["algorithm"], linestyle="")
-    legend |= {name: Line2D([], [], color=style.GREY, linestyle=dashes) for name, dashes in references.values()}
+    legend |= {name: style.Look(style.GREY, "", dashes).handle() for name, dashes in references.values()}
     figure, panels = style.panels([task.name for task in tasks], columns, 1.4 if len(tasks) > 3 else 1.8, legend)
-    for place, (axes, task) in enumerate(zip(panels, tasks, strict=True)):
+    for axes, task in zip(panels, tasks, strict=True):
         rows = task.rows_of(table).set_index(["variable", "algorithm"])
         for variable, (_, dashes) in references.items():
             axes.axhline(rows.loc[variable, "value"].mean(), color=style.GREY, linestyle=dashes, linewidth=0.8)
@@ -103,7 +102,7 @@ def _draw_returns(view: View, table: pd.DataFrame, tasks: Sequence[Task], column
             for name, at, value in zip(names, x, found["value"], strict=True):
                 look = view.looks[name]
                 axes.plot(at, value, **vars(look), mfc=look.color if world == "true" else "white", mew=0.7, ms=3.6)
-        axes.set(xticks=[], xlim=(-0.7, len(names) - 0.3), ylabel="" if place % columns else "return")
+        axes.set(xticks=[], xlim=(-0.7, len(names) - 0.3), ylabel=style.first_column(axes, "return"))
         axes.margins(y=0.08)
         style.few_ticks(axes)
     return figure
@@ -137,7 +136,7 @@ def _draw_coverage(view: View, table: pd.DataFrame, variable: str) -> Figure:
         rows = rows.assign(coverage=style.dodged(rows["coverage"], rows["algorithm"]))
         for _, alike in rows.groupby(rows["dataset"].map(partial(_apart_from_hiding, view))):
             style.lines(axes, alike, "coverage", view.looks)
-        axes.set(xlabel="coverage", ylabel=variable if world == "true" else "")
+        axes.set(xlabel="coverage", ylabel=style.first_column(axes, variable))
         style.few_ticks(axes)
     for true, truncated in zip(panels[::2], panels[1::2], strict=True):
         ends = [*true.get_ylim(), *truncated.get_ylim()]

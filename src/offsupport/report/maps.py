@@ -40,7 +40,8 @@ def plot_maps(results: Results, maps: Sequence[Map]) -> list[Plot]:
         caption = (
             f"The data and the learned policies in {environment}, with dataset {dataset}, {grid['size']:,} "
             f"{view.size_unit(dataset)} and seed {grid['seed']}. Shading counts the transitions from each cell. An "
-            f"arrow's length grows with its action's probability, from {FAINTEST:.0%} up. S is the start and G the goal."
+            f"arrow's length grows with its action's probability, from {FAINTEST:.0%} up. "
+            "S is the start and G the goal."
         )
         columns = int(np.clip(36 // grid["columns"], 1, 4))
         height = min(6.0, 5.9 / columns * grid["rows"] / grid["columns"]) + 0.25
@@ -73,8 +74,8 @@ def _draw(grid: Map, policies: dict[str, np.ndarray], columns: int, height: floa
     figure, panels = style.panels(list(policies), columns, height, legend, width)
     meshes = [_draw_map(axes, grid, policy) for axes, policy in zip(panels, policies.values(), strict=True)]
     bar = figure.colorbar(meshes[0], ax=panels, label="transitions", shrink=0.8, aspect=30, pad=0.02)
-    ticks = 10 ** np.arange(int(np.log10(bar.vmax)) + 1)
-    bar.set_ticks(ticks.tolist(), labels=[style.power(tick) for tick in ticks])
+    ticks = [10**power for power in range(int(np.log10(bar.norm.vmax or 1)) + 1)]
+    bar.set_ticks(ticks, labels=[style.power(tick) for tick in ticks])
     bar.ax.yaxis.set_minor_locator(NullLocator())
     if bar.solids:
         bar.solids.set_rasterized(False)
@@ -98,6 +99,8 @@ def _draw_map(axes: Axes, grid: Map, policy: np.ndarray) -> QuadMesh:
     )  # fmt: skip
     for row, column in zip(*np.nonzero(np.isin(cells, ["S", "G"])), strict=True):
         inset = 0.5 if cells[row, column] == "G" else 0.24  # the start's arrows need its middle
-        axes.text(column + inset, row + inset + 0.04, cells[row, column], size=6, weight="bold", ha="center", va="center")
+        axes.text(
+            column + inset, row + inset + 0.04, cells[row, column], size=6, weight="bold", ha="center", va="center"
+        )
     axes.set(xticks=[], yticks=[], xlim=(0, shape[1]), ylim=(shape[0], 0), aspect="equal")
     return mesh

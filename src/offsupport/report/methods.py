@@ -24,8 +24,8 @@ REFERENCES = {
 WMRL, LCB, CORAL, PRO_RL = REFERENCES
 
 NOTATION = (
-    "Rewards r are mapped to [0, 1]. E averages over the data's transitions (s, a, r, s'), or over start states where it "
-    "has the subscript 0. The value is v, a pair's importance weight is w, and N is the size of the data. Unless said "
+    "Rewards r are mapped to [0, 1]. E averages over the data's transitions (s, a, r, s'), or over start states where "
+    "it has the subscript 0. The value is v, a pair's importance weight is w, and N is the size of the data. Unless said "
     "otherwise, the learned policy is proportional to w times the behaviour policy."
 )
 _TD = "(r + gamma v(s') - v(s))"
@@ -43,8 +43,8 @@ class Method:
 METHODS = {
     "wmrl": Method(
         "WMRL",
-        "Worst-case minimax RL keeps the value nonnegative, which prices everything outside the data at the worst case. "
-        "It maximises a regularised Lagrangian K, less the loss D of extracting a policy from the weight",
+        "Worst-case minimax RL keeps the value nonnegative, which prices everything outside the data at the worst "
+        "case. It maximises a regularised Lagrangian K, less the loss D of extracting a policy from the weight",
         (
             "max_(w, macron(w), pi) min_(v >= 0) K - D, quad "
             "D = max_xi EE[w(s, a) xi(s, a) - max(1 - gamma, macron(w)(s)) sum_(a') pi(a'|s) xi(s, a')]",

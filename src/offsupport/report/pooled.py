@@ -115,11 +115,11 @@ def _draw_profiles(view: View, table: pd.DataFrame) -> Figure:
     legend = style.handles(view.looks, table["algorithm"])
     height = 2.1 if len(groups) <= 2 else 1.65
     figure, panels = style.panels([f"{tasks}: {world}" for (tasks, world), _ in groups], 2, height, legend)
-    for axes, ((_, world), rows) in zip(panels, groups, strict=True):
+    for axes, (_, rows) in zip(panels, groups, strict=True):
         for place, (name, line) in enumerate(rows.groupby("algorithm", sort=False)):
             look, spaced = vars(view.looks[name]), (7 * place % 25, 25)  # markers of lines that coincide all show
             sns.lineplot(line, x="score", y="share", estimator=None, markevery=spaced, mew=0.4, ax=axes, **look)
-        axes.set(xlabel="normalised score", ylabel="share of runs" if world == "true" else "", ylim=(-0.04, 1.04))
+        axes.set(xlabel="normalised score", ylabel=style.first_column(axes, "share of runs"), ylim=(-0.04, 1.04))
     return figure
 
 
@@ -145,7 +145,8 @@ def plot_improvement(results: Results) -> list[Plot]:
     caption = (
         "Probability of improvement: the chance, in percent, that the row's algorithm has a higher true return than "
         "the column's on the same dataset, at the largest size. Ties count half, and a failed run loses. A star marks "
-        "a 95% interval that excludes 50, without correction for the number of pairs."
+        "a 95% interval that excludes 50, without correction for the number of pairs. Where the outcome never varies "
+        "there is no interval, and so no star."
     )
     small = all(len(pool.algorithms) <= 6 for pool, _ in found)
     return [
@@ -162,7 +163,9 @@ def _draw_improvement(found: Sequence[tuple[Pool, pd.DataFrame]]) -> Figure:
     longest = max(len(name) for some in names for name in some)
     narrow = len(found) == 1 and most * 0.27 + longest * style.CHARACTER < style.COLUMN
     height = 0.5 + most * max(0.2 if most <= MOST_NUMBERED else 0.13, lines * style.LINE)
-    figure, panels = style.panels([pool.name for pool, _ in found], 2, height, {}, style.COLUMN if narrow else style.PAGE)
+    figure, panels = style.panels(
+        [pool.name for pool, _ in found], 2, height, {}, style.COLUMN if narrow else style.PAGE
+    )
     for axes, (pool, table), labels in zip(panels, found, names, strict=True):
         order, count = list(pool.algorithms), len(labels)
         stars = np.where((table["low"] > 0.5) | (table["high"] < 0.5), "*", "")

@@ -14,7 +14,17 @@ from offsupport.results.slopes import fitted_slope
 from offsupport.results.statistics import MIN_SEEDS, NO_VARIATION, ROUNDING, TOO_FEW, Estimate, widening
 from offsupport.results.variables import WORLDS
 
-COLUMNS = ["environment", "dataset", "algorithm", "variable", "slope", "slope_low", "slope_high", "slope_seeds", "slope_note"]
+COLUMNS = [
+    "environment",
+    "dataset",
+    "algorithm",
+    "variable",
+    "slope",
+    "slope_low",
+    "slope_high",
+    "slope_seeds",
+    "slope_note",
+]
 
 
 @lru_cache(maxsize=1)

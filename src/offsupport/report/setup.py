@@ -34,8 +34,8 @@ def _design(view: View) -> str:
     sizes = [f"{size:,}" for size in sorted(view.runs["size"].unique())]
     units = " or ".join(dict.fromkeys(map(view.size_unit, view.used("dataset"))))
     text = (
-        f"A task is one dataset in one environment. For each task and each of {counted(view.runs['seed'].nunique(), 'seed')}"
-        f", a sample of {listed(sizes, 12)} {units} was drawn. All algorithms learn from the same samples, so "
+        f"A task is one dataset in one environment. For each task, samples of {listed(sizes, 12)} {units} were drawn "
+        f"with {counted(view.runs['seed'].nunique(), 'seed')}. All algorithms learn from the same samples, so "
         "comparisons are paired."
     )
     if skipped := view.results["status"].size - len(view.runs):
@@ -75,8 +75,8 @@ def _datasets(view: View) -> Table:
         span = " to ".join(dict.fromkeys(f"{end:.0%}" for end in (coverage.min(), coverage.max())))
         rows.append(Row([name, policy, hidden, sampling, span]))
     caption = (
-        "The datasets. Coverage is the share of reachable state-action pairs in the support of the data's distribution, "
-        "as a range over environments."
+        "The datasets. Coverage is the share of reachable state-action pairs in the support of the data's "
+        "distribution, as a range over environments."
     )
     return Table("datasets", caption, ["Dataset", "Behaviour policy", "Hides", "Draws", "Coverage"], rows, "lpllr")
 

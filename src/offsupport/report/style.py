@@ -91,21 +91,28 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     """Titled panels of about `height` inches under one legend. The figure grows to make room for long names."""
     columns = min(columns, len(titles))
+    columns = ceil(len(titles) / ceil(len(titles) / columns))  # four panels make a square, not a row and one more
     width = width or (COLUMN if columns == 1 else PAGE)
     rows = ceil(len(titles) / columns)
-    titles = [wrapped(title, width / columns - 0.4) for title in titles]
+    titles = [wrapped(title, 0.72 * width / columns) for title in titles]
     labels = [wrapped(label, min(width - 0.6, 2.8)) for label in legend]
-    longest = max((len(line) for label in labels for line in label.split("\n")), default=0)
-    across = max(1, int(width / (0.5 + longest * CHARACTER * 0.9)))
-    down = ceil(len(labels) / across)
-    lines = down * _lines(labels) + rows * (_lines(titles) - 1)
+    across = _legend_columns(labels, width)
+    lines = ceil(len(labels) / across) * _lines(labels) + rows * (_lines(titles) - 1)
     figure = Figure(figsize=(width, rows * height + lines * LINE + 0.15), layout="constrained")
     grid = figure.add_gridspec(rows, columns)
     if legend:
-        figure.legend(
-            list(legend.values()), labels, loc="outside upper center", ncols=ceil(len(labels) / down), columnspacing=1.2
-        )
+        figure.legend(list(legend.values()), labels, loc="outside upper center", ncols=across, columnspacing=1.2)
     return figure, [figure.add_subplot(grid[place], title=title) for place, title in enumerate(titles)]
+
+
+def _legend_columns(labels: Sequence[str], width: float) -> int:
+    """The number of columns that gives a legend the fewest rows within `width`."""
+    lengths = np.array([max(map(len, label.split("\n"))) for label in labels])
+    for rows in range(1, len(labels)):
+        columns = np.array_split(lengths, ceil(len(labels) / rows))
+        if sum(0.4 + CHARACTER * column.max() for column in columns) < width:
+            return len(columns)
+    return 1
 
 
 def _lines(texts: Sequence[str]) -> int:
@@ -126,8 +133,14 @@ def dodged(x: pd.Series, series: pd.Series) -> pd.Series:
     return x + np.ptp(x) * min(0.012, 0.09 / len(names)) * (places - (len(names) - 1) / 2)
 
 
-def few_ticks(axes: Axes, which: str = "y") -> None:
-    getattr(axes, f"{which}axis").set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+def first_column(axes: Axes, label: str) -> str:
+    """A label that only the panels on the left need."""
+    place = axes.get_subplotspec()
+    return label if place and place.is_first_col() else ""
+
+
+def few_ticks(axes: Axes) -> None:
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 def log_axis(axes: Axes, which: str, values: Any) -> None:

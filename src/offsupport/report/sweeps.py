@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,10 +35,10 @@ class Sweep:
 def swept(view: View) -> pd.DataFrame:
     """The family and the swept settings of each algorithm that belongs to a sweep."""
     names = [str(name) for name in view.results.coords if str(name).startswith(PREFIX)]
-    columns = {name.removeprefix(PREFIX): view.results[name].values for name in names}
+    columns = {name.removeprefix(PREFIX): view.results[name].values.ravel() for name in names}
     table = pd.DataFrame(columns, index=view.results["algorithm"].values)
     if names:
-        table = table.set_index(pd.Index(view.results["family"].values).map(view.report.display), append=True)
+        table = table.set_index(pd.Index(view.results["family"].values.ravel()).map(view.report.display), append=True)
     return table[(table != "").any(axis=1)]
 
 
@@ -67,9 +68,10 @@ def selection_table(view: View) -> list[Table]:
         about = {"family": sweep.family, "failed": failed, "oracle_choice": listed(choices)}
         records.append(sweep.task.place | about | flat(found))
     caption = (
-        "Mean true return of each sweep at the largest size, by how its setting is chosen, with 95% intervals. Offline, "
-        "a user can keep the default or pick a setting at random. The oracle needs the true environment: it chooses on "
-        "the odd seeds and is scored on the even ones, and the reverse. Its interval takes those choices as given."
+        "Mean true return of each sweep at the largest size, by how its setting is chosen, with 95% intervals. "
+        "Offline, a user can keep the default or pick a setting at random. The oracle needs the true environment: it "
+        "chooses on the odd seeds and is scored on the even ones, and the reverse. Its interval takes those choices as "
+        "given."
     )
     header = ["Sweep", "Offline: default", "Offline: at random", "Oracle", "Oracle's choice"]
     return [Table("selection", caption, header, rows, "lrrrp", pd.DataFrame(records))] if rows else []
@@ -139,15 +141,15 @@ def _draw(view: View, table: pd.DataFrame, x: str, label: str) -> Figure:
     looks = {family: looks[family] for family in table["family"].unique()}
     groups = list(table.reindex(columns=["task", "family", x, "value", "low", "high"]).groupby("task", sort=False))
     figure, panels = style.panels([task for task, _ in groups], 3, 1.75, style.handles(looks, looks))
-    for place, (axes, (_, rows)) in enumerate(zip(panels, groups, strict=True)):
+    for axes, (_, rows) in zip(panels, groups, strict=True):
         ticks = _in_order([str(value) for value in rows[x].unique()])
         places = rows[x] if x == "budget" else rows[x].map(ticks.index)
         style.lines(axes, rows.assign(place=style.dodged(places, rows["family"])), "place", looks, series="family")
-        crowded = len(ticks) * (max(map(len, ticks)) + 1) > 28 and x != "budget"
+        crowded = len(ticks) * (max(map(len, ticks)) + 1) > 30 and x != "budget"
         shown = slice(None, None, 1 + len(ticks) // 13)
-        tilt = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+        tilt: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
         axes.set_xticks(sorted(set(places))[shown], [style.wrapped(tick, 1) for tick in ticks][shown], **tilt)
-        axes.set(xlabel=label, ylabel="" if place % 3 else "true return")
+        axes.set(xlabel=label, ylabel=style.first_column(axes, "true return"))
         axes.margins(x=0.08, y=0.08)
         style.few_ticks(axes)
     return figure

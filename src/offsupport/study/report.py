@@ -13,10 +13,14 @@ Text = Annotated[str, Field(min_length=1, max_length=200)]
 
 
 class Report(Section):
-    title: str | None = Field(None, min_length=1, max_length=500, description="By default, the study's name.")
+    title: str | None = Field(default=None, min_length=1, max_length=500, description="By default, the study's name.")
     authors: tuple[Text, ...] = ()
-    names: dict[Text, Text] = Field({}, description="Display names, by an environment's, dataset's or algorithm's label.")
-    order: tuple[Text, ...] = Field((), description="Labels to show first. The others follow in the study's order.")
+    names: dict[Text, Text] = Field(
+        default={}, description="Display names, by an environment's, dataset's or algorithm's label."
+    )
+    order: tuple[Text, ...] = Field(
+        default=(), description="Labels to show first. The others follow in the study's order."
+    )
 
     @field_validator("authors", mode="before")
     @classmethod

@@ -23,7 +23,8 @@
 
 #let booktabs(it, size, columns) = {
   set text(size: size)
-  set par(justify: false)
+  set par(justify: false, leading: 0.4em)
+  set table.cell(breakable: false)
   let count = it.header.len()
   let cell(row, place) = {
     let words = row.cells.at(place)
@@ -41,7 +42,7 @@
     columns: columns,
     align: it.align.clusters().map(kind => if kind == "r" { right } else { left }),
     stroke: none,
-    inset: (x: 5pt, y: 2.4pt),
+    inset: (x: 5pt, y: if "p" in it.align { 3.2pt } else { 2.5pt }),
     table.header(
       table.hline(stroke: 0.8pt),
       ..it.header.map(name => table.cell(inset: (y: 4pt), name)),

@@ -124,6 +124,19 @@ def test_a_sweep_keeps_the_oracle_apart_from_offline_choices(tmp_path):
     assert axes.lines[0].get_ydata() == pytest.approx(means[[2, 0, 1]])
 
 
+def test_figures_show_a_spread_of_a_large_sweep_and_tables_show_all(tmp_path):
+    report = Described(invented.results([*(f"wmrl[cap={cap}]" for cap in range(60)), "bc"]), tmp_path)
+    drawn = set(report.plots["suboptimality-size"].data["algorithm"])
+    assert len(drawn) == 20
+    assert {"wmrl[cap=0]", "wmrl[cap=59]", "bc"} < drawn
+    assert "show 20 of the 61" in report.text
+    assert len(report.cells("returns-true")) == 61
+    assert len(report.plots["sensitivity-cap"].data) == 60
+    pairs = report.tables["paired-differences"].sheet.query("world == 'true'").set_index(["first", "second"])
+    assert len(pairs) == 61 * 60 / 2
+    assert pairs.loc[("wmrl[cap=9]", "bc"), "difference"] == pytest.approx((61 - 10) / 100, rel=0.05)
+
+
 def test_privileged_information_further_quantities_and_references(tmp_path):
     results = invented.results(["a", "b"])
     given = {"a": {"method": "pro-rl", "behavior": "known"}, "b": {"method": "bc", "behavior": "estimated"}}

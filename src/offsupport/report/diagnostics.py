@@ -25,7 +25,7 @@ def status_sentence(view: View) -> str:
     return f"Of {runs}, {failed:,} failed and {unconverged:,} did not converge."
 
 
-def diagnostics(view: View, curves: pd.DataFrame) -> list[Block]:
+def diagnostics(view: View) -> list[Block]:
     text = (
         f"{status_sentence(view)} A run that did not converge is evaluated like any other. A failed run has no policy: "
         "it is left out of means and counted beside them."
@@ -33,7 +33,7 @@ def diagnostics(view: View, curves: pd.DataFrame) -> list[Block]:
     blocks: list[Block] = [Paragraph(text), _convergence(view), *_troubles(view)]
     if failures := view.provenance.get("failures"):
         blocks += [Paragraph(f"Training crashed in {counted(len(failures), 'shard')}:"), Bullets(failures)]
-    return [*blocks, *plot_curves(view, curves)]
+    return blocks
 
 
 def _convergence(view: View) -> Table:
@@ -73,6 +73,7 @@ def plot_curves(results: Results, curves: pd.DataFrame) -> list[Plot]:
     if curves.empty:
         return []
     curves = view.renamed(curves).dropna(subset="value")
+    curves = curves[curves["algorithm"].isin(view.used("algorithm"))]
     curves = curves[curves["seed"].isin(sorted(curves["seed"].unique())[:CURVES_EACH])]
     groups = [
         (task.name, quantity, rows)

@@ -8,8 +8,8 @@ import pandas as pd
 from offsupport.naming import slug
 from offsupport.report import figures, pooled, scores, setup, sweeps
 from offsupport.report.claims import claim_tables
-from offsupport.report.content import Document, section
-from offsupport.report.diagnostics import diagnostics
+from offsupport.report.content import Document, Paragraph, section
+from offsupport.report.diagnostics import diagnostics, plot_curves
 from offsupport.report.findings import summary
 from offsupport.report.maps import plot_maps
 from offsupport.report.rates import slope_table
@@ -24,28 +24,36 @@ TEXT_COLUMNS = ("environment", "dataset", "algorithm", "claim", "paper", "verdic
 def describe(folder: Path, report: Report) -> Document:
     """The report of the study in `folder`, from the files in its `summary` alone."""
     view, stored = View(open_results(folder), report), folder / "summary"
-    claims = read_table(stored / "claims.csv")
+    drawn = view.thinned()
+    claims = read_table(stored / "claims.csv") if view.study.get("claims", True) else pd.DataFrame()
     details = {claim: read_table(stored / "claims" / f"{slug(claim)}.csv") for claim in claims.get("claim", [])}
     maps = json.loads(_text(stored / "maps.json") or "[]")
+    thinning = (
+        f"To stay legible, figures that compare algorithms show {len(drawn.used('algorithm'))} of the "
+        f"{len(view.used('algorithm')):,}: settings spread evenly over each sweep, whatever their scores. The tables "
+        "and the figures of the sweeps use them all."
+    )
     results = [
+        *([] if drawn is view else [Paragraph(thinning)]),
         *section("The papers' claims", *claim_tables(claims, details)),
         *section(
             "Over all tasks",
             *(table for world in WORLDS for table in pooled.pooled_table(view, world)),
             *scores.winner_table(view),
-            *pooled.plot_profiles(view),
-            *pooled.plot_improvement(view),
+            *pooled.plot_profiles(drawn),
+            *pooled.plot_improvement(drawn),
         ),
-        *section("The size of the data", *figures.plot_size(view)),
+        *section("The size of the data", *figures.plot_size(drawn)),
         *section(
             "Truncation and coverage",
-            *figures.plot_returns(view),
-            *figures.plot_coverage(view, "return"),
-            *figures.plot_coverage(view, "suboptimality"),
-            *plot_maps(view, maps),
+            *figures.plot_returns(drawn),
+            *figures.plot_coverage(drawn, "return"),
+            *figures.plot_coverage(drawn, "suboptimality"),
+            *plot_maps(drawn, maps),
         ),
         *section("Sweeps", *sweeps.selection_table(view), *sweeps.plot_sensitivity(view), *sweeps.plot_budget(view)),
     ]
+    curves = plot_curves(drawn, read_table(stored / "curves.csv"))
     by_task = [
         *(scores.return_table(view, world) for world in WORLDS),
         *scores.paired_table(view),
@@ -57,7 +65,7 @@ def describe(folder: Path, report: Report) -> Document:
         *section("Summary", *summary(view, claims), level=1),
         *section("Set-up", *setup.setup(view), level=1),
         *section("Results", *results, level=1),
-        *section("Convergence and failed runs", *diagnostics(view, read_table(stored / "curves.csv")), level=1),
+        *section("Convergence and failed runs", *diagnostics(view), *curves, level=1),
         *section("References", setup.references(view), level=1),
         *section("Appendix: results by task", *by_task, level=1),
         *section("Appendix: reproducibility", *setup.reproducibility(view), level=1),

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from offsupport.report import style
 from offsupport.report.content import Plot
 from offsupport.report.rates import slopes
-from offsupport.report.view import Results, Task, View, means
+from offsupport.report.view import MOST_DRAWN, Results, Task, View, means
 from offsupport.results.variables import WORLDS
 
 CELL = ["environment", "dataset", "size", "algorithm"]
@@ -59,7 +59,7 @@ def _draw_size(view: View, table: pd.DataFrame, tasks: Sequence[Task]) -> Figure
 
 def _slope_key(axes: Axes, view: View, fits: pd.DataFrame) -> None:
     """Beyond two columns the key would crowd out its panel, and the table of slopes has to serve."""
-    if 0 < len(fits) <= 20:
+    if 0 < len(fits) <= MOST_DRAWN:
         axes.legend(
             [view.looks[name].handle(linestyle="") for name in fits["algorithm"]],
             [style.signed(slope) for slope in fits["slope"]],

@@ -59,7 +59,7 @@ def _winners_in(view: View, world: str, where: str) -> str:
     found = [contest for contest in contests(view, world) if contest.others]
     if not found:
         return ""
-    if not any(contest.tested for contest in found):
+    if not any(contest.tests for contest in found):
         return f"No algorithm is named best: a paired test needs {MIN_SEEDS} seeds on which both have a score."
     wins = Counter(contest.winner for contest in found if contest.winner)
     tasks = counted(len(found), "task")

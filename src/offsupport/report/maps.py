@@ -35,7 +35,7 @@ def plot_maps(results: Results, maps: Sequence[Map]) -> list[Plot]:
         if not found:
             continue
         grid = min(found, key=lambda one: np.sum(one["support"]))
-        names = [name for name, label in view.labels["algorithm"].items() if label in grid["policies"]]
+        names = [name for name in view.used("algorithm") if view.labels["algorithm"][name] in grid["policies"]]
         dataset = datasets[grid["dataset"]]
         caption = (
             f"The data and the learned policies in {environment}, with dataset {dataset}, {grid['size']:,} "

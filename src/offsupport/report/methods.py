@@ -25,8 +25,8 @@ WMRL, LCB, CORAL, PRO_RL = REFERENCES
 
 NOTATION = (
     "Rewards r are mapped to [0, 1]. E averages over the data's transitions (s, a, r, s'), or over start states where "
-    "it has the subscript 0. The value is v, a pair's importance weight is w, and N is the size of the data. Unless said "
-    "otherwise, the learned policy is proportional to w times the behaviour policy."
+    "it has the subscript 0. The value is v, a pair's importance weight is w, and N is the size of the data. Unless "
+    "said otherwise, the learned policy is proportional to w times the behaviour policy."
 )
 _TD = "(r + gamma v(s') - v(s))"
 _LAGRANGIAN = f"thick (1 - gamma) EE_0 [v(s)] + EE[w(s, a) {_TD}]"

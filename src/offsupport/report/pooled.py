@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from itertools import combinations, product
 
 import numpy as np
@@ -123,8 +123,7 @@ def _draw_profiles(view: View, table: pd.DataFrame) -> Figure:
     return figure
 
 
-@lru_cache(maxsize=1)
-def improvements(view: View) -> list[tuple[Pool, pd.DataFrame]]:
+def _improvements(view: View) -> list[tuple[Pool, pd.DataFrame]]:
     """For each pool with several algorithms, the chance that each beats each other in the true environment."""
     found = []
     for pool in pools(view):
@@ -141,7 +140,7 @@ def improvements(view: View) -> list[tuple[Pool, pd.DataFrame]]:
 
 def plot_improvement(results: Results) -> list[Plot]:
     """The probability that each algorithm beats each other one on the same dataset, at the largest size."""
-    found = improvements(View.of(results))
+    found = _improvements(View.of(results))
     caption = (
         "Probability of improvement: the chance, in percent, that the row's algorithm has a higher true return than "
         "the column's on the same dataset, at the largest size. Ties count half, and a failed run loses. A star marks "

@@ -27,7 +27,7 @@ COLUMNS = [
 ]
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def slopes(view: View) -> pd.DataFrame:
     """The log-log slope of each mean suboptimality, with its interval."""
     rows = []

@@ -1,12 +1,12 @@
 """Each task's scores, and the paired tests that decide whether it has a winner."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import combinations
+from functools import cached_property, lru_cache
 from math import isnan
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import squareform
 
 from offsupport.report.content import Row, Table
 from offsupport.report.style import pages
@@ -41,14 +41,21 @@ class Contest:
 
     task: Task
     returns: np.ndarray
-    p_values: dict[tuple[int, int], float]
+    p_values: np.ndarray  # in the order of `np.triu_indices`
 
-    @property
+    @cached_property
     def leader(self) -> int:
         return int(np.nan_to_num(mean(self.returns), nan=-np.inf).argmax())
 
-    def p_value(self, first: int, second: int) -> float:
-        return self.p_values[min(first, second), max(first, second)]
+    @cached_property
+    def p_matrix(self) -> np.ndarray:
+        return squareform(self.p_values, checks=False)
+
+    def pairs(self) -> pd.DataFrame:
+        first, second = np.array(self.task.algorithms, dtype=object)[np.array(np.triu_indices(len(self.returns), 1))]
+        gaps = np.concatenate([mean(difference(row, self.returns[i + 1 :])) for i, row in enumerate(self.returns)])
+        columns = {"first": first, "second": second, "difference": gaps, "corrected_p": self.p_values}
+        return pd.DataFrame(self.task.place | columns)
 
     @property
     def others(self) -> list[int]:
@@ -58,21 +65,21 @@ class Contest:
     def unbeaten(self) -> list[int]:
         """The others that the leader is not shown to beat."""
         ahead = mean(difference(self.returns[self.leader], self.returns)) > 0
-        return [other for other in self.others if not (ahead[other] and self.p_value(self.leader, other) < ALPHA)]
+        return [other for other in self.others if not (ahead[other] and self.p_matrix[self.leader, other] < ALPHA)]
 
     @property
-    def tested(self) -> bool:
-        return any(not isnan(p_value) for p_value in self.p_values.values())
+    def tests(self) -> int:
+        return int((~np.isnan(self.p_values)).sum())
 
     @property
     def winner(self) -> str | None:
         """A leader with a failed run does not win, since its mean flatters it."""
-        if not self.tested or self.unbeaten or np.isnan(self.returns[self.leader]).any():
+        if not self.tests or self.unbeaten or np.isnan(self.returns[self.leader]).any():
             return None
         return self.task.algorithms[self.leader]
 
     def verdict(self) -> str:
-        if self.winner or not self.tested:
+        if self.winner or not self.tests:
             return self.winner or TOO_FEW
         if not self.unbeaten:
             return "none: the highest mean has failed runs"
@@ -87,20 +94,16 @@ class Contest:
 def contests(view: View, world: str) -> list[Contest]:
     """All pairs in all tasks are one family of tests, so the chance of any false winner in a world is bounded."""
     returns = [task[f"return_{world}"] for task in view.tasks]
-    pairs = [list(combinations(range(len(scores)), 2)) for scores in returns]
-    raw = [paired_test(scores[i], scores[j]) for scores, some in zip(returns, pairs, strict=True) for i, j in some]
-    corrected = iter(holm(raw).tolist())
-    return [
-        Contest(task, scores, {pair: next(corrected) for pair in some})
-        for task, scores, some in zip(view.tasks, returns, pairs, strict=True)
-    ]
+    raw = [np.concatenate([paired_test(row, rows[i + 1 :]) for i, row in enumerate(rows)]) for rows in returns]
+    corrected = np.split(holm(np.concatenate(raw)), np.cumsum([len(some) for some in raw[:-1]], dtype=int))
+    return [Contest(*parts) for parts in zip(view.tasks, returns, corrected, strict=True)]
 
 
 def winner_table(view: View) -> list[Table]:
     rows = [
         Row([both[0].task.name, *(one.verdict() for one in both)], bold=[i + 1 for i in (0, 1) if both[i].winner])
         for both in zip(*(contests(view, world) for world in WORLDS), strict=True)
-        if any(one.tested for one in both)
+        if any(one.tests for one in both)
     ]
     caption = (
         "The best algorithm in each task, by discounted return at the largest size. A name in bold beats every other "
@@ -141,25 +144,21 @@ def paired_table(view: View) -> list[Table]:
     rows, records = [], []
     for true, truncated in zip(*(contests(view, world) for world in WORLDS), strict=True):
         task, leader = true.task, true.leader
-        for other in true.others if true.tested else ():
+        for other in true.others if true.tests else ():
             cells = [task.algorithms[other]]
             for contest in (true, truncated):
                 gap = estimate(difference(contest.returns[leader], contest.returns[other]))
-                cells += [interval(gap), _p_value(contest.p_value(leader, other))]
+                cells += [interval(gap), _p_value(contest.p_matrix[leader, other])]
             rows.append(Row(cells, f"{task.name}: {task.algorithms[leader]} minus"))
-        for world, contest in zip(WORLDS, (true, truncated), strict=True):
-            gaps = mean(difference(contest.returns[:, None], contest.returns))
-            for (first, second), p_value in contest.p_values.items():
-                pair = {"world": world, "first": task.algorithms[first], "second": task.algorithms[second]}
-                records.append(task.place | pair | {"difference": gaps[first, second], "corrected_p": p_value})
-    tests = sum(not isnan(p) for contest in contests(view, "true") for p in contest.p_values.values())
+        records += [one.pairs().assign(world=world) for world, one in zip(WORLDS, (true, truncated), strict=True)]
+    tests = sum(contest.tests for contest in contests(view, "true"))
     caption = (
         "Paired differences in discounted return on shared datasets, from the algorithm with the highest true mean. "
-        f"Each p is corrected by Holm's method for the {counted(tests, 'pair')} tested in that environment, true or "
-        "truncated, over all tasks. The 95% intervals are not corrected."
+        f"Each p is corrected by Holm's method for the {counted(tests, 'pair')} tested over all tasks, "
+        "separately for true and truncated returns. The 95% intervals are not corrected."
     )
     header = ["Algorithm", "True", "p", "Truncated", "p"]
-    return [Table("paired-differences", caption, header, rows, "lrrrr", pd.DataFrame(records))] if rows else []
+    return [Table("paired-differences", caption, header, rows, "lrrrr", pd.concat(records))] if rows else []
 
 
 def _p_value(value: float) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -17,6 +18,7 @@ from offsupport.results.variables import WORLDS
 from offsupport.study.report import Report
 
 LABELLED = ("environment", "dataset", "algorithm")
+MOST_DRAWN = 20  # algorithms in one panel
 ZERO = 1e-12  # a suboptimality below this is rounding
 
 
@@ -101,6 +103,24 @@ class View:
     @cached_property
     def looks(self) -> dict[str, Look]:
         return looks(list(self.labels["algorithm"]))
+
+    def thinned(self) -> Self:
+        """The same, with no more algorithms in a task than a figure can hold. Each sweep keeps an even spread."""
+        families = np.broadcast_to(
+            self.results.get("family", self.results["algorithm"]), self.results["algorithm"].shape
+        )
+        members = pd.Series(self.results["algorithm"].values).groupby(families, sort=False)
+        for each in range(MOST_DRAWN, 0, -1):
+            kept = {names.iloc[round(i)] for _, names in members for i in np.linspace(0, len(names) - 1, each)}
+            if all(len(kept.intersection(task.algorithms)) <= MOST_DRAWN for task in self.tasks):
+                break
+        if kept.issuperset(self.used("algorithm")):
+            return self
+        thinned = copy(self)
+        for name in ("runs", "tasks", "largest"):
+            vars(thinned).pop(name, None)
+        thinned.results = self.results.sel(algorithm=[name for name in self.labels["algorithm"] if name in kept])
+        return thinned
 
     def used(self, dimension: str) -> list[str]:
         """The display names that have runs."""

@@ -8,22 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from offsupport.results.statistics import MIN_SEEDS, Estimate, difference, estimate, mean, varies
+from offsupport.results.statistics import MIN_SEEDS, ROUNDING, Estimate, difference, estimate, mean
 
 
-def paired_test(first: ArrayLike, second: ArrayLike) -> float:
-    """The two-sided p-value of the paired t-test, over the seeds where both have a score. NaN for too few of them.
+def paired_test(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """The two-sided p-value of the paired t-test along the last axis, over the seeds where both have a score.
 
-    Differences that never vary have no t statistic, and get the sign test.
+    It is NaN for too few seeds. Differences that never vary have no t statistic, and get the sign test.
     """
     gaps = difference(first, second)
-    gaps = gaps[~np.isnan(gaps)]
-    if len(gaps) < MIN_SEEDS:
-        return nan
-    if not varies(gaps):
-        return 2 * 0.5 ** len(gaps) if gaps.any() else 1.0
-    # `stats.ttest_rel` takes twenty times as long, and a study can have thousands of pairs.
-    return float(2 * special.stdtr(len(gaps) - 1, -abs(gaps.mean()) / gaps.std(ddof=1) * np.sqrt(len(gaps))))
+    seeds, centre = (~np.isnan(gaps)).sum(-1), mean(gaps)
+    spread = np.sqrt(mean((gaps - centre[..., None]) ** 2))
+    # `stats.ttest_rel` loops in Python over rows that hold a NaN, and a sweep can have a million pairs.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        student = 2 * special.stdtr(seeds - 1, -abs(centre) / spread * np.sqrt(seeds - 1))
+    cases = [seeds < MIN_SEEDS, spread > ROUNDING * abs(centre), centre == 0]
+    return np.select(cases, [nan, student, 1.0], 2 * 0.5**seeds)[()]
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:

@@ -141,10 +141,11 @@ def test_privileged_information_further_quantities_and_references(tmp_path):
     results = invented.results(["a", "b"])
     given = {"a": {"method": "pro-rl", "behavior": "known"}, "b": {"method": "bc", "behavior": "estimated"}}
     results.attrs["algorithms"] = json.dumps(given)
-    results["utc"] = results["coverage"] * 7
+    results["utc"], results["validity"] = results["coverage"] * 7, results["return_true"]
     report = Described(results, tmp_path)
     assert [row[-1] for row in report.cells("algorithms")] == ["the true behaviour policy", "none"]
-    assert report.cells("quantities")[0] == ["a", "7.00 [no variation]"]
+    assert report.cells("quantities-utc") == [["lake", "7.00 [no variation]"]]
+    assert [row[0] for row in report.cells("quantities-validity")] == ["a", "b"]
     assert "Wenhao Zhan" in report.text
     assert "Tale of Pessimism" not in report.text
 

@@ -14,23 +14,25 @@ PROSE = 28  # characters beyond which a column wraps
 def claim_tables(claims: pd.DataFrame, details: Mapping[str, pd.DataFrame]) -> list[Block]:
     if claims.empty:
         return []
-    tables: list[Block] = [_table("claims", "Each claim, what it leads one to expect, and what was measured.", claims)]
+    shown = ["claim", "expected", "measured", "verdict"]
+    rows = [Row([_cell(claim[column]) for column in shown], claim["paper"]) for _, claim in claims.iterrows()]
+    caption = "Each paper's claims, what they lead one to expect, and what was measured."
+    tables: list[Block] = [Table("claims", caption, [column.title() for column in shown], rows, "pppp", claims)]
     for claim in claims.itertuples():
         if claim.claim in details and not details[claim.claim].empty:
-            caption = f"{claim.claim} ({claim.paper}). Verdict: {claim.verdict}."
-            tables.append(_table(f"claim-{slug(claim.claim)}", caption, details[claim.claim]))
+            caption = f"{claim.paper}, {claim.claim}: {claim.verdict}."
+            tables.append(_details(f"claim-{slug(claim.claim)}", caption, details[claim.claim]))
     return tables
 
 
-def _table(name: str, caption: str, data: pd.DataFrame) -> Table:
+def _details(name: str, caption: str, data: pd.DataFrame) -> Table:
     cells = {column: [_cell(value) for value in data[column]] for column in data}
     align = "".join(
         "r" if pd.api.types.is_numeric_dtype(data[column]) else "p" if max(map(len, texts)) > PROSE else "l"
         for column, texts in cells.items()
     )
-    header = [str(column).replace("_", " ") for column in data]
     rows = [Row(texts) for texts in zip(*cells.values(), strict=True)]
-    return Table(name, caption, [text[:1].upper() + text[1:] for text in header], rows, align, data)
+    return Table(name, caption, [str(column).replace("_", " ") for column in data], rows, align, data)
 
 
 def _cell(value: object) -> str:

@@ -72,6 +72,13 @@ class Table:
             self.caption += f" These are the first {MAX_ROWS} of {len(self.rows):,} rows; {self.name}.csv has all."
             self.rows = self.rows[:MAX_ROWS]
 
+    @property
+    def weights(self) -> list[float]:
+        """How the columns of prose share the room that is left, when they have to wrap. The others weigh 0."""
+        columns = zip(self.header, *(row.cells for row in self.rows), strict=True)
+        lengths = [sum(map(len, cells)) / len(cells) for cells in columns]
+        return [(length + 5) ** 0.75 * (kind == "p") for length, kind in zip(lengths, self.align, strict=True)]
+
 
 @dataclass(frozen=True)
 class Plot:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from offsupport.naming import slug
-from offsupport.report import figures, pooled, scores, setup, sweeps
+from offsupport.report import figures, pooled, quantities, scores, setup, sweeps
 from offsupport.report.claims import claim_tables
 from offsupport.report.content import Document, Paragraph, section
 from offsupport.report.diagnostics import diagnostics, plot_curves
@@ -57,9 +57,9 @@ def describe(folder: Path, report: Report) -> Document:
     by_task = [
         *(scores.return_table(view, world) for world in WORLDS),
         *scores.paired_table(view),
-        scores.episode_table(view),
+        quantities.episode_table(view),
         *slope_table(view),
-        *scores.quantity_tables(view),
+        *quantities.quantity_tables(view),
     ]
     blocks = [
         *section("Summary", *summary(view, claims), level=1),

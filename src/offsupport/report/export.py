@@ -66,7 +66,9 @@ def _exported(block: Block, folder: Path) -> dict[str, Any]:
         groups = [
             {"name": name, "rows": list(map(vars, rows))} for name, rows in groupby(block.rows, lambda r: r.group)
         ]
-        return {key: getattr(block, key) for key in ("name", "caption", "header", "align")} | {"groups": groups}
+        return {key: getattr(block, key) for key in ("name", "caption", "header", "align", "weights")} | {
+            "groups": groups
+        }
     return vars(block)
 
 

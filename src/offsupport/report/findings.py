@@ -44,8 +44,8 @@ def summary(view: View, claims: pd.DataFrame) -> list[Block]:
 def _claims(claims: pd.DataFrame) -> str:
     if claims.empty:
         return ""
-    verdicts = "; ".join(f"{verdict}: {count}" for verdict, count in claims["verdict"].value_counts().items())
-    return f"The study checks {counted(len(claims), 'claim')} of the papers. Verdicts: {verdicts}."
+    verdicts = listed([f'"{verdict}" for {count}' for verdict, count in claims["verdict"].value_counts().items()])
+    return f"The study checks {counted(len(claims), 'claim')} of the papers. The verdict is {verdicts}."
 
 
 def _winners(view: View) -> list[str]:

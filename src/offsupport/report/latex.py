@@ -1,13 +1,15 @@
 """Tables as LaTeX that needs only the booktabs package."""
 
 import unicodedata
+from collections.abc import Iterator, Sequence
 from itertools import groupby
+from math import ceil
 
 from offsupport.report.content import Row, Table
 from offsupport.report.wording import DASH, MINUS, TIMES
 
-ROWS_PER_PAGE = 36  # a longer table becomes several, since a tabular cannot break across pages
-PROSE_SHARE = 0.62  # of the line, for the columns that wrap
+LINES_PER_PAGE = 40  # a longer table becomes several, since a tabular cannot break across pages
+COLUMN_SHARE, PROSE_MARGIN = 0.17, 0.035  # of the line: a column that does not wrap, and the padding of one that does
 
 # The typewriter font has these characters in every encoding. The default one would print others in their place.
 ESCAPES = {
@@ -44,18 +46,35 @@ def escaped(text: str) -> str:
 
 
 def tabular(table: Table) -> str:
-    width = PROSE_SHARE / max(1, table.align.count("p")) * min(1, 3 / len(table.align) + 0.2)
-    columns = table.align.replace("p", rf"p{{{width:.2f}\linewidth}}")
+    weights = table.weights
+    room = max(0.15, 1 - sum(PROSE_MARGIN if weight else COLUMN_SHARE for weight in weights))
+    widths = [room * weight / (sum(weights) or 1) for weight in weights]
+    columns = "".join(rf"p{{{w:.2f}\linewidth}}" if w else kind for w, kind in zip(widths, table.align, strict=True))
     lines = [f"% {escaped(table.caption)}"]
-    for start in range(0, len(table.rows), ROWS_PER_PAGE):
+    for part in _parts(table.rows, widths):
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", _line(Row(table.header))]
-        for group, rows in groupby(table.rows[start : start + ROWS_PER_PAGE], lambda row: row.group):
+        for group, rows in groupby(part, lambda row: row.group):
             lines.append(r"\midrule")
             if group:
                 lines.append(rf"\multicolumn{{{len(table.header)}}}{{l}}{{\emph{{{escaped(group)}}}}} \\")
             lines += map(_line, rows)
         lines += [r"\bottomrule", r"\end{tabular}", ""]
     return "\n".join(lines)
+
+
+def _parts(rows: Sequence[Row], widths: Sequence[float]) -> Iterator[list[Row]]:
+    """The rows in runs that fit a page, counting the lines that prose wraps into and the groups' headings."""
+    part: list[Row] = []
+    height = 0.0
+    for row in rows:
+        lines = [ceil(len(cell) / (70 * width)) for cell, width in zip(row.cells, widths, strict=True) if width]
+        needed = max([1, *lines]) + (0 if part and part[-1].group == row.group else 1.5)
+        if part and height + needed > LINES_PER_PAGE:
+            yield part
+            part, height = [], 0
+        part.append(row)
+        height += needed
+    yield part
 
 
 def _line(row: Row) -> str:

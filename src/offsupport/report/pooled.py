@@ -79,8 +79,11 @@ def pooled_table(view: View, world: str) -> list[Table]:
     )
     if undefined:
         caption += f" It is undefined for {counted(undefined, 'sample')} whose behaviour policy is already the best."
+    table = pd.DataFrame(records)
+    if rows and table["mean"].min() < -10:
+        caption += " Where the behaviour policy is nearly the best, a small loss gives a score far below 0."
     header = ["Algorithm", *STATISTIC_NAMES, "Runs", "Failed"]
-    return [Table(f"scores-{world}", caption, header, rows, "lrrrrr", pd.DataFrame(records))] if rows else []
+    return [Table(f"scores-{world}", caption, header, rows, "lrrrrr", table)] if rows else []
 
 
 def plot_profiles(results: Results) -> list[Plot]:
@@ -88,7 +91,7 @@ def plot_profiles(results: Results) -> list[Plot]:
     view = View.of(results)
     caption = (
         "Performance profiles at the largest size: the share of runs that reach each score, so higher is better. "
-        f"{SCORE} A failed run reaches no score."
+        f"{SCORE} A failed run reaches no score, and the axis starts no lower than -1."
     )
     scored = [pool for pool in pools(view) if not np.isnan(pool.scores("true")).all()]
     plots = []

@@ -9,10 +9,9 @@ import pandas as pd
 from scipy.spatial.distance import squareform
 
 from offsupport.report.content import Row, Table
-from offsupport.report.style import pages
 from offsupport.report.view import Task, View
 from offsupport.report.wording import DASH, counted, interval, listed, number, share
-from offsupport.results.comparisons import clipped, holm, paired_test
+from offsupport.results.comparisons import holm, paired_test
 from offsupport.results.statistics import (
     ALPHA,
     STATISTICS,
@@ -24,7 +23,7 @@ from offsupport.results.statistics import (
     estimate,
     mean,
 )
-from offsupport.results.variables import VARIABLES, WORLDS
+from offsupport.results.variables import WORLDS
 
 STATISTIC_NAMES = ["Mean", "IQM", f"CVaR {TAIL:.0%}"]
 
@@ -163,51 +162,3 @@ def paired_table(view: View) -> list[Table]:
 
 def _p_value(value: float) -> str:
     return DASH if isnan(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
-
-
-def episode_table(view: View) -> Table:
-    rows, records = [], []
-    variables = [f"episode_return_{world}" for world in WORLDS]
-    for task in view.tasks:
-        for place, name in enumerate(task.algorithms):
-            leaving = clipped(estimate(task["off_support"][place].round(12)), 0, 1)
-            found = {variable: _finite(task[variable][place], leaving.runs) for variable in variables}
-            found["off_support"] = leaving
-            rows.append(Row([name, *map(interval, found.values())], task.name))
-            records.append(task.place | {"algorithm": name} | flat(found))
-    caption = (
-        "Mean undiscounted return of an episode, within the time limit if there is one, and the discounted chance of "
-        "stepping outside the data's support. At the largest size, with 95% intervals."
-    )
-    header = ["Algorithm", "Episode, true", "Episode, truncated", "Off support"]
-    return Table("episodes", caption, header, rows, "lrrr", pd.DataFrame(records))
-
-
-def quantity_tables(view: View) -> list[Table]:
-    """The optional variables that the study asked for, three to a table."""
-    asked = [str(name) for name in view.results.data_vars if name not in (*VARIABLES, "status")]
-    tables = []
-    for name, variables in pages("quantities", [name for name in asked if view.largest[name].notna().any()], 3):
-        rows, records = [], []
-        for task in view.tasks:
-            for place, algorithm in enumerate(task.algorithms):
-                found = {variable: _where_defined(task[variable][place]) for variable in variables}
-                if any(one.note != DASH for one in found.values()):
-                    rows.append(Row([algorithm, *map(interval, found.values())], task.name))
-                    records.append(task.place | {"algorithm": algorithm} | flat(found))
-        meanings = "; ".join(f"{key} is {view.results[key].attrs.get('description', 'as named')}" for key in variables)
-        caption = f"Means at the largest size, over the runs where each is defined, with 95% intervals: {meanings}."
-        align = "l" + "r" * len(variables)
-        tables.append(Table(name, caption, ["Algorithm", *variables], rows, align, pd.DataFrame(records)))
-    return tables
-
-
-def _where_defined(values: np.ndarray) -> Estimate:
-    defined = int((~np.isnan(values)).sum())
-    return _finite(values, defined) if defined else Estimate(np.nan, note=DASH)
-
-
-def _finite(values: np.ndarray, runs: int) -> Estimate:
-    """A mean exists only if all the `runs` have a finite value."""
-    endless = runs - int(np.isfinite(values).sum())
-    return Estimate(np.nan, note=f"not finite in {counted(endless, 'run')}") if endless > 0 else estimate(values)

@@ -44,9 +44,9 @@ RC: Any = {
     "svg.hashsalt": "offsupport",
 }
 
-# Seaborn's colour-blind palette, with black for its yellow, which is faint on white.
+# Seaborn's colour-blind palette, with black and wine for its yellow and pink, which are faint on white.
 _PALETTE = sns.color_palette("colorblind").as_hex()
-COLORS = [*_PALETTE[:6], "#222222", _PALETTE[9], *_PALETTE[6:8]]
+COLORS = [*_PALETTE[:6], "#222222", _PALETTE[9], "#882255", _PALETTE[7]]
 MARKERS = "osD^vPX<>*hpd"  # their number is coprime with the colours', so 130 algorithms all differ
 DASHES = ["-", "--", ":", "-."]
 

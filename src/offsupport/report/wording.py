@@ -14,10 +14,11 @@ def number(value: float, digits: int = 3) -> str:
         return DASH
     if value == 0 or not isfinite(value):
         return f"{value + 0.0:g}".replace("-", MINUS)
-    if not 1e-3 <= abs(value) < 1e6:
+    rounded = abs(float(f"{value:.{digits}g}"))
+    if not 1e-3 <= rounded < 1e6:
         mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
         return f"{mantissa}e{int(exponent)}".replace("-", MINUS)
-    return f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}".replace("-", MINUS)
+    return f"{value:,.{max(0, digits - 1 - floor(log10(rounded)))}f}".replace("-", MINUS)
 
 
 def interval(found: Estimate) -> str:
@@ -60,14 +61,18 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 
 
 def settings(values: Mapping[str, Any]) -> str:
-    """Keys and values as the study file would give them. Long ones, such as whole arrays, are cut short."""
-    texts = {key: _value(value) for key, value in values.items() if value not in (None, {})}
-    return ", ".join(f"{key}: {text if len(text) <= 90 else text[:80] + ' ...'}" for key, text in texts.items())
+    """Keys and values as the study file would give them. A long array is given by its shape."""
+    return ", ".join(f"{key}: {_value(value)}" for key, value in values.items() if value not in (None, {}))
 
 
 def _value(value: Any) -> str:
     if isinstance(value, Mapping):
         return f"{{{settings(value)}}}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_value, value))}]"
+        text = f"[{', '.join(map(_value, value))}]"
+        return text if len(text) <= 90 and "entries" not in text else f"{_shape(value)} entries"
     return f"{value:g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _shape(array: Sequence[Any]) -> str:
+    return f"{len(array)} {TIMES} {_shape(array[0])}" if array and isinstance(array[0], list) else str(len(array))

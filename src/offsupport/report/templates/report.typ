@@ -65,7 +65,9 @@
   let needed = places.map(place => {
     if it.align.at(place) == "r" { widest(place, 9pt) } else { calc.min(widest(place, 9pt), 1.1in) }
   }).sum()
-  booktabs(it, if needed > line-width { 8pt } else { 9pt }, places.map(_ => auto))
+  let wraps = places.map(place => widest(place, 9pt)).sum() > line-width and it.align.matches("p").len() > 1
+  let columns = it.weights.map(weight => if wraps and weight > 0 { weight * 1fr } else { auto })
+  booktabs(it, if needed > line-width { 8pt } else { 9pt }, columns)
 }
 
 #align(center, {

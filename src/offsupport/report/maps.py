@@ -43,7 +43,7 @@ def plot_maps(results: Results, maps: Sequence[Map]) -> list[Plot]:
             f"arrow's length grows with its action's probability, from {FAINTEST:.0%} up. "
             "S is the start and G the goal."
         )
-        columns = int(np.clip(36 // grid["columns"], 1, 4))
+        columns = int(np.clip(32 // grid["columns"], 1, 4))
         height = min(6.0, 5.9 / columns * grid["rows"] / grid["columns"]) + 0.25
         for name, part in style.pages(f"map-{slug(label)}", names, columns * max(1, int(7 / height))):
             policies = {one: np.asarray(grid["policies"][view.labels["algorithm"][one]], dtype=float) for one in part}
@@ -95,7 +95,7 @@ def _draw_map(axes: Axes, grid: Map, policy: np.ndarray) -> QuadMesh:
     colors = np.where(np.asarray(grid["support"], dtype=bool)[state, action], INSIDE, OUTSIDE)
     axes.quiver(
         state % shape[1] + 0.5, state // shape[1] + 0.5, right, down, color=colors.tolist(), angles="xy",
-        scale_units="xy", scale=1, units="xy", width=0.07, headwidth=4, headlength=3.5, headaxislength=3.2,
+        scale_units="xy", scale=1, units="xy", width=0.055, headwidth=4, headlength=3.8, headaxislength=3.5,
     )  # fmt: skip
     for row, column in zip(*np.nonzero(np.isin(cells, ["S", "G"])), strict=True):
         inset = 0.5 if cells[row, column] == "G" else 0.24  # the start's arrows need its middle

@@ -142,7 +142,6 @@ def privileges(settings: dict[str, Any]) -> list[str]:
     given = {
         "the true behaviour policy": settings.get("behavior") == "known",
         "a second, independent sample": settings.get("separate_data") not in (None, False, "none"),
-        "the true data distribution": bool(settings.get("valid_only")),
         "finite classes of candidates": settings.get("functions") == "finite",
     }
     return [text for text, applies in given.items() if applies]

@@ -57,7 +57,7 @@ def pools(view: View) -> list[Pool]:
     for task in view.tasks:
         alike[task.algorithms].append(task)
     if len(alike) == 1 and len(view.tasks) > 1:
-        return [Pool(f"all {len(view.tasks)} tasks", view.tasks)]
+        return [Pool(f"all {len(view.tasks)} tasks".replace("all 2 ", "both "), view.tasks)]
     return [Pool(listed([task.name for task in tasks], 3), tasks) for tasks in alike.values()]
 
 

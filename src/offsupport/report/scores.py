@@ -11,7 +11,7 @@ from scipy.spatial.distance import squareform
 from offsupport.report.content import Row, Table
 from offsupport.report.view import Task, View
 from offsupport.report.wording import DASH, counted, interval, listed, number, share
-from offsupport.results.comparisons import holm, paired_test
+from offsupport.results.comparisons import clipped, holm, paired_test
 from offsupport.results.statistics import (
     ALPHA,
     STATISTICS,
@@ -22,6 +22,7 @@ from offsupport.results.statistics import (
     difference,
     estimate,
     mean,
+    varies,
 )
 from offsupport.results.variables import WORLDS
 
@@ -116,7 +117,9 @@ def return_table(view: View, world: str) -> Table:
     for contest in contests(view, world):
         task, winner = contest.task, contest.winner
         for place, name in enumerate(task.algorithms):
-            found = {statistic: estimate(contest.returns[place], statistic) for statistic in STATISTICS}
+            optimal = task[f"optimal_{world}"][place]
+            ceiling = np.inf if varies(optimal) else max(optimal[0], np.nanmax(contest.returns, initial=-np.inf))
+            found = {key: clipped(estimate(contest.returns[place], key), -np.inf, ceiling) for key in STATISTICS}
             worse = chance_worse(contest.returns[place], task[f"behavior_{world}"][place])
             failed = int((task["status"][place] == "failed").sum())
             label = f"{name} ({failed:,} failed)" if failed else name

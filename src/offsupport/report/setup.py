@@ -8,7 +8,7 @@ from offsupport.report import methods
 from offsupport.report.content import Block, Bullets, Code, Equation, Paragraph, Row, Table, section
 from offsupport.report.view import View
 from offsupport.report.wording import DASH, counted, listed, number, settings
-from offsupport.results.statistics import ALPHA, MIN_SEEDS, RESAMPLES, TAIL
+from offsupport.results.statistics import ALPHA, MIN_CVAR_SEEDS, MIN_SEEDS, RESAMPLES, TAIL
 
 KINDS = {
     "gymnasium": "From Gymnasium",
@@ -122,7 +122,7 @@ def _measures() -> list[Paragraph]:
         f"IQM is the interquartile mean, and CVaR the mean of the worst {TAIL:.0%} of runs. Brackets hold "
         f"{1 - ALPHA:.0%} intervals from {RESAMPLES:,} bootstrap resamples of the seeds, stratified by environment and "
         f"widened for few seeds with Student's t. An interval needs {MIN_SEEDS} seeds, and a CVaR's needs "
-        f"{2 / TAIL:.0f}. The chance of doing worse than the behaviour policy has an exact binomial interval. An "
+        f"{MIN_CVAR_SEEDS}. The chance of doing worse than the behaviour policy has an exact binomial interval. An "
         f"algorithm is named best only if paired t-tests at the {ALPHA:.0%} level, corrected by Holm's method for all "
         "pairs in all tasks, put it above every other."
     )

@@ -15,7 +15,7 @@ from offsupport.report.content import Plot, Row, Table
 from offsupport.report.methods import defaults
 from offsupport.report.scores import flat
 from offsupport.report.view import Results, Task, View
-from offsupport.report.wording import interval, listed
+from offsupport.report.wording import interval
 from offsupport.results.comparisons import expected_best, held_out_merit, oracle_choice
 from offsupport.results.statistics import TOO_FEW, Estimate, estimate, mean
 
@@ -60,12 +60,14 @@ def selection_table(view: View) -> list[Table]:
         if (seeds := sweep.returns.shape[1]) > 1:
             chosen = oracle_choice(sweep.returns)
             oracle = estimate(sweep.returns[chosen, np.arange(seeds)])
-            choices = [", ".join(f"{key}={text}" for key, text in sweep.values.iloc[i].items()) for i in set(chosen)]
+            choices = [
+                ", ".join(f"{key}={text}" for key, text in sweep.values.iloc[i].items()) for i in np.unique(chosen)
+            ]
         found = {"default": _at_default(view, sweep), "random": estimate(mean(sweep.returns.T)), "oracle": oracle}
         failed = int(np.isnan(sweep.returns).sum())
         label = f"{sweep.family} ({failed:,} failed)" if failed else sweep.family
-        rows.append(Row([label, *map(interval, found.values()), listed(choices)], sweep.task.name))
-        about = {"family": sweep.family, "failed": failed, "oracle_choice": listed(choices)}
+        rows.append(Row([label, *map(interval, found.values()), "; ".join(choices)], sweep.task.name))
+        about = {"family": sweep.family, "failed": failed, "oracle_choice": "; ".join(choices)}
         records.append(sweep.task.place | about | flat(found))
     caption = (
         "Mean true return of each sweep at the largest size, by how its setting is chosen, with 95% intervals. "

@@ -12,7 +12,7 @@ from scipy import stats
 ALPHA = 0.05
 NORMAL = float(stats.norm.ppf(1 - ALPHA / 2))
 TAIL = 0.25  # the share of worst runs that the CVaR averages
-MIN_SEEDS = 5
+MIN_SEEDS, MIN_CVAR_SEEDS = 5, 10  # for an interval or a test
 RESAMPLES = 1000
 BATCH = 2_000_000  # resampled scores in memory at once
 ROUNDING = 1e-9  # scores this close, relative to their size, are equal
@@ -92,7 +92,7 @@ def estimate(scores: ArrayLike, statistic: str = "mean", strata: Sequence[Hashab
     if statistic == "cvar" and runs * TAIL < 1:
         return Estimate(nan, runs=runs, note=TOO_FEW)
     value = float(function(table.ravel()))
-    if seeds < max(MIN_SEEDS, 2 / share):
+    if seeds < (MIN_CVAR_SEEDS if statistic == "cvar" else MIN_SEEDS):
         return Estimate(value, runs=runs, note=TOO_FEW)
     resampled = _bootstrap(table, function, range(len(table)) if strata is None else strata)
     if not varies(resampled):

@@ -66,7 +66,9 @@
     if it.align.at(place) == "r" { widest(place, 9pt) } else { calc.min(widest(place, 9pt), 1.1in) }
   }).sum()
   let wraps = places.map(place => widest(place, 9pt)).sum() > line-width and it.align.matches("p").len() > 1
-  let columns = it.weights.map(weight => if wraps and weight > 0 { weight * 1fr } else { auto })
+  let columns = it.weights.enumerate().map(((place, weight)) => {
+    if not wraps { auto } else if weight > 0 { weight * 1fr } else { calc.min(widest(place, 9pt), 1.7in) }
+  })
   booktabs(it, if needed > line-width { 8pt } else { 9pt }, columns)
 }
 

@@ -29,7 +29,8 @@ def plot_size(results: Results) -> list[Plot]:
     caption = (
         "Suboptimality against the size of the data, on log axes; lower is better. Left, in the true environment; "
         f"right, in the one truncated to the data's support. {BARS} Beside each panel are the fitted log-log slopes, "
-        "where there is one. A mean of exactly 0 is drawn at the foot of its axis."
+        "where there is one. A mean of exactly 0 is drawn at the foot of its axis, and a bar that runs off the "
+        "foot comes close to 0."
     )
     return [
         Plot(name, caption, _rows(table, part), partial(_draw_size, view, _rows(table, part), part))
@@ -51,7 +52,8 @@ def _draw_size(view: View, table: pd.DataFrame, tasks: Sequence[Task]) -> Figure
         places = np.exp(style.dodged(np.log(rows["size"]), rows["algorithm"]))
         style.lines(axes, rows.assign(low=rows["low"].clip(lower=0), size=places), "size", view.looks)
         style.log_axis(axes, "x", rows["size"])
-        style.log_axis(axes, "y", rows["value"])
+        near = rows["low"][rows["low"] > rows["value"] / 5]
+        style.log_axis(axes, "y", pd.concat([rows["value"], rows["high"], near]))
         axes.set(xlabel=view.size_unit(task.dataset), ylabel=style.first_column(axes, "suboptimality"))
         _slope_key(axes, view, rows.dropna(subset="slope").drop_duplicates("algorithm"))
     return figure

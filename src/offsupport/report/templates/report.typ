@@ -99,7 +99,7 @@
   } else if it.kind == "plot" {
     // A figure keeps its own size, unless very long names have made it taller than a page.
     let path = "/figures/" + it.name + ".pdf"
-    let fitting = context if measure(image(path)).height > 8.3in { image(path, height: 8.3in) } else { image(path) }
+    let fitting = context if measure(image(path)).height > 8.1in { image(path, height: 8.1in) } else { image(path) }
     figure(fitting, kind: image, caption: breakable(it.caption))
   }
 }

@@ -9,6 +9,7 @@ from offsupport.report.content import Row, Table
 from offsupport.report.wording import DASH, MINUS, TIMES
 
 LINES_PER_PAGE = 40  # a longer table becomes several, since a tabular cannot break across pages
+CHARACTERS_PER_LINE = 75
 COLUMN_SHARE, PROSE_MARGIN = 0.17, 0.035  # of the line: a column that does not wrap, and the padding of one that does
 
 # The typewriter font has these characters in every encoding. The default one would print others in their place.
@@ -46,17 +47,19 @@ def escaped(text: str) -> str:
 
 
 def tabular(table: Table) -> str:
-    weights = table.weights
+    longest = [max(len(row.cells[place]) for row in table.rows) for place in range(len(table.header))]
+    weights = table.weights if sum(longest) > CHARACTERS_PER_LINE else [0.0] * len(longest)
     room = max(0.15, 1 - sum(PROSE_MARGIN if weight else COLUMN_SHARE for weight in weights))
     widths = [room * weight / (sum(weights) or 1) for weight in weights]
-    columns = "".join(rf"p{{{w:.2f}\linewidth}}" if w else kind for w, kind in zip(widths, table.align, strict=True))
+    kinds = zip(widths, table.align.replace("p", "l"), strict=True)
+    columns = "@{}" + "".join(rf"p{{{width:.2f}\linewidth}}" if width else kind for width, kind in kinds) + "@{}"
     lines = [f"% {escaped(table.caption)}"]
     for part in _parts(table.rows, widths):
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", _line(Row(table.header))]
         for group, rows in groupby(part, lambda row: row.group):
             lines.append(r"\midrule")
             if group:
-                lines.append(rf"\multicolumn{{{len(table.header)}}}{{l}}{{\emph{{{escaped(group)}}}}} \\")
+                lines.append(rf"\multicolumn{{{len(table.header)}}}{{@{{}}l}}{{\emph{{{escaped(group)}}}}} \\")
             lines += map(_line, rows)
         lines += [r"\bottomrule", r"\end{tabular}", ""]
     return "\n".join(lines)
@@ -67,7 +70,11 @@ def _parts(rows: Sequence[Row], widths: Sequence[float]) -> Iterator[list[Row]]:
     part: list[Row] = []
     height = 0.0
     for row in rows:
-        lines = [ceil(len(cell) / (70 * width)) for cell, width in zip(row.cells, widths, strict=True) if width]
+        lines = [
+            ceil(len(cell) / (CHARACTERS_PER_LINE * width))
+            for cell, width in zip(row.cells, widths, strict=True)
+            if width
+        ]
         needed = max([1, *lines]) + (0 if part and part[-1].group == row.group else 1.5)
         if part and height + needed > LINES_PER_PAGE:
             yield part

@@ -1,13 +1,14 @@
 """Swept settings: how much they matter, and what choosing among them is worth with and without the true environment."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from offsupport.naming import slug
 from offsupport.report import style
@@ -144,20 +145,24 @@ def _draw(view: View, table: pd.DataFrame, x: str, label: str) -> Figure:
     groups = list(table.reindex(columns=["task", "family", x, "value", "low", "high"]).groupby("task", sort=False))
     figure, panels = style.panels([task for task, _ in groups], 3, 1.75, style.handles(looks, looks))
     for axes, (_, rows) in zip(panels, groups, strict=True):
-        ticks = _in_order([str(value) for value in rows[x].unique()])
-        places = rows[x] if x == "budget" else rows[x].map(ticks.index)
+        if x == "budget":
+            places = rows[x]
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        else:
+            places = _spaced(axes, rows[x])
         style.lines(axes, rows.assign(place=style.dodged(places, rows["family"])), "place", looks, series="family")
-        crowded = len(ticks) * (max(map(len, ticks)) + 1) > 30 and x != "budget"
-        shown = slice(None, None, 1 + len(ticks) // 13)
-        tilt: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-        axes.set_xticks(sorted(set(places))[shown], [style.wrapped(tick, 1) for tick in ticks][shown], **tilt)
         axes.set(xlabel=label, ylabel=style.first_column(axes, "true return"))
         axes.margins(x=0.08, y=0.08)
         style.few_ticks(axes)
     return figure
 
 
-def _in_order(texts: Sequence[str]) -> list[str]:
-    """Numbers in ascending order, and then words in the order given."""
-    numbers = pd.to_numeric(pd.Series(texts, index=texts), errors="coerce")
-    return numbers.sort_values(kind="stable").index.tolist()
+def _spaced(axes: Axes, values: pd.Series) -> pd.Series:
+    """Space a setting's values evenly along the axis: numbers in ascending order, then words in the order given."""
+    texts = values.unique().tolist()
+    ticks = pd.to_numeric(pd.Series(texts, index=texts), errors="coerce").sort_values(kind="stable").index.tolist()
+    crowded = len(ticks) * (max(map(len, ticks)) + 1) > 30
+    tilt: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    shown = range(0, len(ticks), 1 + len(ticks) // 11)
+    axes.set_xticks(shown, [style.wrapped(ticks[place], 1) for place in shown], **tilt)
+    return values.map(ticks.index)

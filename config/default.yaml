@@ -23,3 +23,6 @@ algorithms:
   pro-rl: {method: pro-rl}
   plug-in: {method: plug-in}
   bc: {method: bc}
+
+report:
+  title: Offline reinforcement learning as the data grows and its coverage shrinks

@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: study test lint bench lock schema
+.PHONY: install study test lint bench lock schema
 
 study: .venv/.installed
 	$(BIN)/python -m snakemake
+
+install: .venv/.installed
 
 test: .venv/.installed
 	$(BIN)/python -m pytest -n 2 --dist loadfile
@@ -14,10 +16,14 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/python -m snakemake --lint
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks.stacking
 	$(BIN)/python -m benchmarks.quality
+	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.faults
+	$(BIN)/python -m benchmarks.intervals
 
 # After a change to the dependencies in pyproject.toml: install them into .venv, then record what is there.
 lock:

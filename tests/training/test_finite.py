@@ -104,6 +104,6 @@ def test_coral_with_the_exact_penalty_finds_the_optimum(functions):
 
 
 def test_wmrl_trains_against_a_learned_discriminator():
-    (sample,) = problems.samples("Garnet", 5000, 1)
-    (fit,) = wmrl.fit([sample], wmrl.Settings(functions="mlp", discriminator="learned", cap="none"))
-    assert quality.shortfall(sample, fit, is_coral=False) < 0.1
+    batch = problems.samples("Garnet", 5000, 3)
+    fits = wmrl.fit(batch, wmrl.Settings(functions="mlp", discriminator="learned", cap="none"))
+    assert max(quality.shortfall(*pair, is_coral=False) for pair in zip(batch, fits, strict=True)) < 0.1

@@ -49,7 +49,7 @@ def extraction_loss(
     if "discriminator" not in outputs:
         return (bound * (mismatch / width).where(width > 0, 0.0).detach() * mismatch).sum(1, keepdim=True)
     discriminator = outputs["discriminator"]
-    if softness:  # a network is at most 0, so a positive mismatch would only push it into saturation
+    if softness:  # a network is at most 0, so a positive mismatch would only push it against that limit
         mismatch = mismatch.clamp(max=0) - width.detach() * discriminator / (2 * bound)
     return (discriminator * mismatch).sum(1, keepdim=True)
 
@@ -102,7 +102,9 @@ def game(settings: Settings) -> Game:
         "policy": Player("actions", True, lambda data, x: (60 * (x / 60).tanh()).exp(), pair_flow, tied=True),
     }
     if finite or settings.discriminator == "learned":  # Theorem 6.1 needs xi <= 0
-        players["discriminator"] = Player("pairs", False, lambda data, x: -bound(data) * x.sigmoid(), both_flows)
+        players["discriminator"] = Player(
+            "pairs", False, lambda data, x: -bound(data) * (x + 0.1).abs().tanh(), both_flows
+        )
     return Game(lagrangian, (0.0, inf), Coupling(term, players, complete=complete), learned_policy)
 
 

@@ -69,29 +69,38 @@ def running_ray(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def private_ray(cpus: int, gpus: int) -> Iterator[None]:
+def private_nodes() -> Iterator[None]:
+    """Nodes that are started inside are private, and so is every process that this one starts from now on."""
     _configure(
         RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # despite its name, this means loopback only
         RAY_AUTH_MODE="token",
         RAY_AUTH_TOKEN=secrets.token_hex(32),
         **dict.fromkeys(THREAD_POOLS, "1"),
     )
-    import ray
+    # The API server asks the clouds' metadata addresses where it runs, even with the dashboard off.
+    with patch("ray._private.node.Node.start_api_server"):
+        yield
 
+
+@contextmanager
+def private_ray(cpus: int, gpus: int) -> Iterator[None]:
     # Sockets live in this folder, so its path must be short, which TMPDIR's need not be.
-    with tempfile.TemporaryDirectory(prefix="offsupport-", dir="/tmp", ignore_cleanup_errors=True) as folder:
+    with (
+        private_nodes(),
+        tempfile.TemporaryDirectory(None, "offsupport-", "/tmp", ignore_cleanup_errors=True) as folder,
+    ):
+        import ray
+
         try:
-            # The API server asks the clouds' metadata addresses where it runs, even with the dashboard off.
-            with patch("ray._private.node.Node.start_api_server"):
-                ray.init(
-                    address="local",
-                    num_cpus=cpus,
-                    num_gpus=gpus,
-                    include_dashboard=False,
-                    object_store_memory=OBJECT_STORE_BYTES,
-                    logging_level=logging.ERROR,
-                    _temp_dir=folder,
-                )
+            ray.init(
+                address="local",
+                num_cpus=cpus,
+                num_gpus=gpus,
+                include_dashboard=False,
+                object_store_memory=OBJECT_STORE_BYTES,
+                logging_level=logging.ERROR,
+                _temp_dir=folder,
+            )
             yield
         finally:
             ray.shutdown()

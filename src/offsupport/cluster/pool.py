@@ -1,5 +1,6 @@
 """Running tasks on the Ray that this process is connected to."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -68,6 +69,7 @@ class Pool(Generic[Tag]):
                 if isinstance(error, ray.exceptions.RayTaskError) or out_of_memory or attempt == ATTEMPTS:
                     yield tag, Failure(str(error), out_of_memory)
                 else:
+                    logging.getLogger("offsupport").info("the worker of %s was lost, so another goes on", tag)
                     self.submit(tag, task, attempt + 1)
                 continue
             if outcome.checkpoint is not None:

@@ -40,8 +40,9 @@ def status(layout: Layout, cores: int) -> str:
 
     table = pd.DataFrame([[count[name] for name in COLUMNS] for count in counts.values()], list(counts), COLUMNS)
     total = table.sum()
+    done = total["ok"] + total["unconverged"]
     lines = [
-        f"{study.name}: {total['ok'] + total['unconverged']:,} runs done, {total['failed']:,} failed, {total['left']:,} left",
+        f"{study.name}: {done:,} runs done, {total['failed']:,} failed, {total['left']:,} left",
         table.to_string(),
         *(f"Will be tried again: {text}" for seal in layout.seals.glob("train/*.json") for text in failures_in(seal)),
     ]

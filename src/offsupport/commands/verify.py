@@ -44,7 +44,8 @@ class Comparison:
         found = (
             "identical" if self.identical else f"differ by up to {self.difference:.2g} (tolerance {self.tolerance:g})"
         )
-        return f"{'ok' if self.agrees else 'MISMATCH'}: {self.runs} runs of '{self.label}' in '{self.environment}': {found}"
+        verdict = "ok" if self.agrees else "MISMATCH"
+        return f"{verdict}: {self.runs} runs of '{self.label}' in '{self.environment}': {found}"
 
 
 def verify(layout: Layout, shards: int, seed: int | None = None) -> Iterator[Comparison]:

@@ -24,14 +24,10 @@ class Job:
     def study(self) -> Study:
         return self.layout.study
 
-    @property
-    def seal(self) -> Path:
-        return self.layout.seal(self.stage, self.name)
-
     def finish(self, made: Iterable[Path], failures: Iterable[str] = ()) -> None:
         """Write the seal, which is the job's declared output."""
         own = signature(self.layout, self.stage, self.name)
-        write_seal(self.seal, made, failures, own)
+        write_seal(self.layout.seal(self.stage, self.name), made, failures, own)
 
     def failures(self) -> list[str]:
         """The shards that crashed in training."""

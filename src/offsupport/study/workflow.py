@@ -53,7 +53,10 @@ class Workflow:
         return signature(self.layout, stage, name)
 
     def prepare(self, dry_run: bool) -> None:
-        """Before the DAG: break the seal of each job that failed in part or whose files are damaged, so that it runs."""
+        """Before the DAG: break the seal of each job that is outdated, damaged or failed in part, so that it runs.
+
+        Snakemake sees the first too, but only while its own records lie beside the results.
+        """
         if dry_run:
             self.check()
         if not self.layout.folder.exists():
@@ -64,8 +67,13 @@ class Workflow:
             if dry_run:
                 return
             raise
+        jobs = dict.fromkeys(("dataset", "evaluate"), self.layout.part_jobs) | {
+            "environment": self.layout.environment_jobs
+        }
         for seal in self.layout.seals.glob("*/*.json"):
-            if not is_intact(seal):
+            stage, name = seal.parent.name, seal.stem
+            is_dropped = name not in jobs.get(stage, [name])
+            if is_dropped or not is_intact(seal, self.signature(stage, name)):
                 seal.unlink(missing_ok=True)
 
     def check(self) -> None:

@@ -1,0 +1,64 @@
+"""Running the command, and watching every process that it starts."""
+
+import os
+import secrets
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import yaml
+
+MARK = "OFFSUPPORT_BENCHMARK"
+
+
+class Command:
+    """`offsupport run` in a process group of its own. Its descendants inherit a mark, so orphans are found too."""
+
+    def __init__(self, folder: Path, *flags: str) -> None:
+        self.mark, self.log, self.started = secrets.token_hex(8), folder / "output.txt", time.perf_counter()
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "offsupport", "run", "study.yaml", *flags],
+                cwd=folder,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {MARK: self.mark, "SPT_NOENV": "1"},  # Ray's process titles would overwrite it
+                start_new_session=True,
+            )
+
+    def family(self) -> list[psutil.Process]:
+        everyone = psutil.process_iter(["environ"])
+        return [process for process in everyone if (process.info["environ"] or {}).get(MARK) == self.mark]
+
+    def measure(self) -> dict[str, float]:
+        """Wait for success. Return the seconds, and the peak resident gigabytes of one process and of all together."""
+        largest = together = 0
+        while True:
+            sizes = [0]
+            for process in self.family():
+                with suppress(psutil.Error):
+                    sizes.append(process.memory_info().rss)
+            largest, together = max(largest, *sizes), max(together, sum(sizes))
+            with suppress(subprocess.TimeoutExpired):
+                if self.process.wait(0.5):
+                    raise RuntimeError(self.log.read_text())
+                return {
+                    "seconds": time.perf_counter() - self.started,
+                    "largest": largest / 1e9,
+                    "together": together / 1e9,
+                }
+
+    def survivors(self, patience: float = 30) -> list[psutil.Process]:
+        deadline = time.monotonic() + patience
+        while (alive := self.family()) and time.monotonic() < deadline:
+            time.sleep(0.2)
+        return alive
+
+
+def write_study(folder: Path, study: dict) -> Path:
+    folder.mkdir(exist_ok=True)
+    (folder / "study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
+    return folder

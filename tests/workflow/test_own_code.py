@@ -76,7 +76,7 @@ def test_a_study_with_its_own_code_through_a_crash_a_check_and_a_clean(tmp_path)
     assert "4 runs done, 0 failed, 0 left" in command("status").output
 
     # A store whose checksums hold, but whose policies are not what the study gives.
-    wrong = {key: replace(fit, policy=fit.policy[:, ::-1].copy()) for key, fit, _ in shelf.fits(shelf.index())}
+    wrong = {key: replace(fit, policy=np.full((4, 2), 0.5)) for key, fit, _ in shelf.fits(shelf.index())}
     for piece in set(shelf.index().values()):
         piece.unlink()
     shelf.add(wrong)

@@ -41,7 +41,7 @@ LAKE = SMALL | {"environments": {"lake": SMALL["environments"]["lake"]}}
 
 @contextmanager
 def cluster(tmp_path, cpus, gpus):
-    """Yield the study's folder, the nodes' process, their description, and the options that run a command beside them."""
+    """Yield the study's folder, the nodes' process, their description, and the options that run a command there."""
     folder, notes = tmp_path / "study", tmp_path / "notes"
     notes.mkdir()
     folder.mkdir()

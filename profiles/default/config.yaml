@@ -2,4 +2,4 @@
 cores: all
 rerun-incomplete: true  # resume after kill -9 ...
 nolock: true  # ... which would leave Snakemake's lock behind. Each study holds a lock that ends with its process.
-quiet: [rules, progress, host]
+quiet: [rules, host]

@@ -8,6 +8,8 @@ import pytest
 from offsupport.cli import PROJECT
 from offsupport.errors import InputError
 from offsupport.study.checking import check
+from offsupport.study.environments import Sepsis
+from offsupport.study.layout import Layout
 from offsupport.study.model import Study, json_schema
 from offsupport.study.reading import read_study
 from offsupport.study.simulation import Simulation, World
@@ -85,6 +87,18 @@ def test_labels_stay_as_typed_and_a_sweep_expands(tmp_path):
     variants = read(tmp_path, "ours: {method: wmrl}", entries).variants
     assert list(variants) == ["010", "no[cap=2, sign=free]", "no[cap=none, sign=free]"]
     assert (variants["no[cap=2, sign=free]"].settings.cap, variants["no[cap=2, sign=free]"].family) == (2, "no")
+
+
+def test_every_seed_is_in_one_block_and_stays_there_when_seeds_are_added(tmp_path):
+    def blocks(seeds):
+        study = read(tmp_path, "sizes", f"seeds: {seeds}\nsizes")
+        layout = Layout(
+            study.model_copy(update={"environments": study.environments | {"icu": Sepsis(kind="icu-sepsis")}})
+        )
+        return [(part.environment, seed, part.block) for part in layout.parts for seed in layout.seeds(part)]
+
+    assert [seed for _, seed, _ in blocks(1234)] == [*range(1234), *range(1234)]
+    assert set(blocks(250)) < set(blocks(1000)) < set(blocks(1234))
 
 
 def test_numbers_that_yaml_reads_as_text(tmp_path):

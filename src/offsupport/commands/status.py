@@ -34,7 +34,7 @@ def status(layout: Layout, cores: int) -> str:
     for part in set(layout.parts) - set(inventory.drawn):
         for label, algorithm in study.variants.items():
             if algorithm.applies_to(part.environment, study.environments[part.environment], n_states(part.environment)):
-                left.update({(label, part.environment, size): len(layout.seeds(part.block)) for size in study.sizes})
+                left.update({(label, part.environment, size): len(layout.seeds(part)) for size in study.sizes})
     for (label, *_), number in left.items():
         counts[label]["left"] += number
 

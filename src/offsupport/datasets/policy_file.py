@@ -44,8 +44,12 @@ def _read_text(path: Path, shape: tuple[int, int]) -> np.ndarray:
         names = [cell.lower() for cell in cells]
         if set(LONG_COLUMNS) <= set(names):
             return _from_pairs(rows[position + 1 :], [names.index(name) for name in LONG_COLUMNS], shape)
-    # Whatever stands above the first row of numbers is a title or a header.
-    first = next((at for at, (_, cells) in enumerate(rows) if all(_parse(cell) is not None for cell in cells)), 0)
+        if "state" in names[1:]:  # put the column of states first
+            order = sorted(range(len(names)), key=lambda column: names[column] != "state")
+            rows = [(line, [row[column] for column in order]) for line, row in rows[position:]]
+            break
+    # Whatever stands above the first row that starts with a number is a title or a header.
+    first = next((at for at, (_, cells) in enumerate(rows) if _parse(cells[0]) is not None), len(rows))
     header, rows = rows[first - 1][1] if first else [], rows[first:]
     actions = [str(action) for action in range(shape[1])]
     if not header and len(rows) == shape[0] + 1 and sorted(rows[0][1]) == sorted(actions):
@@ -59,7 +63,8 @@ def _read_text(path: Path, shape: tuple[int, int]) -> np.ndarray:
     elif len(rows) == shape[0] and len(rows[0][1]) == shape[1]:
         stated = [(line, [str(state), *cells]) for state, (line, cells) in enumerate(rows)]
     else:
-        return np.array([[_number(row, column) for column in range(len(row[1]))] for row in rows])
+        found = f"{len(rows)} rows of {len(rows[0][1]) if rows else 0} cells"
+        raise InputError(f"found {found}, but the environment's (states, actions) have the shape {shape}.")
     pairs = [(line, [cells[0], *pair]) for line, cells in stated for pair in zip(actions, cells[1:], strict=True)]
     return _from_pairs(pairs, [0, 1, 2], shape)
 

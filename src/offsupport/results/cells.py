@@ -56,11 +56,7 @@ def read_environments(layout: Layout, part: Part) -> dict[tuple[int, int], MDP]:
     records = bundle.read(layout.environment_file(part))
     stored = {key: MDP(**record) for key, record in zip(layout.instances(part), records, strict=True)}
     environment, sizes = layout.study.environments[part.environment], layout.study.sizes
-    return {
-        (seed, size): stored[environment.instance_key(seed, size)]
-        for seed in layout.seeds(part.block)
-        for size in sizes
-    }
+    return {(seed, size): stored[environment.instance_key(seed, size)] for seed in layout.seeds(part) for size in sizes}
 
 
 class DatasetWriter:

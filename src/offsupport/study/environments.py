@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from offsupport.environments.mdp import MDP
 
 MAX_OUTCOMES = 20_000_000
+BLOCK_OUTCOMES = 2_000_000
 TABLES = ("transitions", "rewards", "initial")
 Noise = Literal["bernoulli", "none"]
 
@@ -38,6 +39,11 @@ class BaseEnvironment(Section):
     def random(self) -> bool:
         """Whether each seed has an instance of its own."""
         return False
+
+    @property
+    def seeds_per_block(self) -> int:
+        """How many seeds one job takes. It holds their models and datasets in memory together."""
+        return 1000
 
     @cached_property
     def sized(self) -> bool:
@@ -93,6 +99,10 @@ class Gymnasium(BaseEnvironment):
 class Sepsis(BaseEnvironment):
     kind: Literal["icu-sepsis"]
 
+    @property
+    def seeds_per_block(self) -> int:
+        return 20
+
     def load(self, rng: Generator, names: Mapping[str, float]) -> MDP:
         from offsupport.environments import sepsis
 
@@ -108,6 +118,10 @@ class Generated(BaseEnvironment):
     @property
     def random(self) -> bool:
         return True
+
+    @property
+    def seeds_per_block(self) -> int:
+        return min(1000, 1 + BLOCK_OUTCOMES // (self.states * self.actions * self.branching))
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -144,6 +158,10 @@ class File(BaseEnvironment):
     kind: Literal["file"]
     path: InputFile
 
+    @property
+    def seeds_per_block(self) -> int:
+        return min(250, 1 + 8 * BLOCK_OUTCOMES // (1 + self.path.stat().st_size))
+
     def load(self, rng: Generator, names: Mapping[str, float]) -> MDP:
         from offsupport.environments import npz
 
@@ -169,6 +187,10 @@ class Python(BaseEnvironment):
     @property
     def random(self) -> bool:
         return self.per_seed
+
+    @property
+    def seeds_per_block(self) -> int:
+        return 100
 
     def identity(self, *ignored: str) -> dict[str, Any]:
         return super().identity(*ignored) | {"source": plugins.code_digest(self.source)}

@@ -7,8 +7,7 @@ from pathlib import Path
 from offsupport.naming import slug
 from offsupport.study.model import Study
 
-FIRST_BLOCKS = (0, 250, 500)  # where the first blocks of seeds start: small, so that modest studies use several cores
-SEEDS_PER_BLOCK = 1000
+FIRST_BLOCKS = (250, 500)  # early cuts, so that a study of a few hundred seeds uses several cores
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Layout:
         return [
             Part(label, name, block)
             for label, environment in self.study.environments.items()
-            for block in range(len(self._block_starts))
+            for block in range(len(self._cuts[label]) - 1)
             for name, dataset in self.study.datasets.items()
             if dataset.applies_to(label, environment)
         ]
@@ -47,19 +46,22 @@ class Layout:
         """For each environment file, one of the parts that read it."""
         return {self.environment_name(part): part for part in self.parts}
 
-    def seeds(self, block: int) -> range:
-        return range(*[*self._block_starts, self.study.seeds][block : block + 2])
+    def seeds(self, part: Part) -> range:
+        return range(*self._cuts[part.environment][part.block : part.block + 2])
 
     @cached_property
-    def _block_starts(self) -> list[int]:
-        """More seeds never move a seed to another block."""
-        seeds = self.study.seeds
-        return [*(first for first in FIRST_BLOCKS if first < seeds), *range(SEEDS_PER_BLOCK, seeds, SEEDS_PER_BLOCK)]
+    def _cuts(self) -> dict[str, list[int]]:
+        """Where each environment's blocks of seeds start, and the last ends. More seeds never move an earlier cut."""
+        seeds, early = self.study.seeds, {cut for cut in FIRST_BLOCKS if cut < self.study.seeds}
+        return {
+            label: sorted({*range(0, seeds, environment.seeds_per_block), *early, seeds})
+            for label, environment in self.study.environments.items()
+        }
 
     def instances(self, part: Part) -> list[tuple[int, int]]:
         """The keys of the instances in the part's environment file. A fixed environment has one for all."""
         environment = self.study.environments[part.environment]
-        seeds = self.seeds(part.block) if environment.random else [0]
+        seeds = self.seeds(part) if environment.random else [0]
         return sorted({environment.instance_key(seed, size) for seed in seeds for size in self.study.sizes})
 
     def environment_name(self, part: Part) -> str:

@@ -1,6 +1,7 @@
 """The study file as a whole."""
 
 import re
+import unicodedata
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -54,6 +55,7 @@ class Study(Section):
     @field_validator("name")
     @classmethod
     def _is_a_folder_name(cls, name: str) -> str:
+        name = unicodedata.normalize("NFC", name)
         if not re.fullmatch(r"\w([\w .+-]{0,98}\w)?", name):
             raise ValueError("it names a folder, so use up to 100 letters, digits, spaces and . _ + -")
         return name

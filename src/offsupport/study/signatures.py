@@ -37,7 +37,7 @@ def _settings(layout: Layout, stage: str, name: str) -> object:
             part = layout.part_jobs[name]
             environment = study.root_seed, study.environments[part.environment].identity("classes")
             content = study.datasets[part.dataset].identity("environments")
-            return environment, content, study.sizes, layout.seeds(part.block).stop, study.needs_separate_data
+            return environment, content, study.sizes, layout.seeds(part).stop, study.needs_separate_data
         case "train" | "evaluate":
             learners = {label: (entry.digest, entry.environments) for label, entry in study.variants.items()}
             classes = [entry.model_dump(mode="json", include={"classes"}) for entry in study.environments.values()]

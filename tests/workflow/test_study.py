@@ -82,6 +82,12 @@ def test_editing_a_figure_trains_nothing_and_editing_a_method_trains_only_it(cop
     assert trained(copy) == 3 * 2 * 2
 
 
+def test_results_that_were_moved_without_snakemakes_records_are_still_kept_current(copy):
+    shutil.rmtree(copy / ".snakemake")
+    run(copy, STUDY | {"algorithms": {"bc": {"method": "bc"}}}, "--until", "aggregate")
+    assert (results(copy)["algorithm"].values.tolist(), trained(copy)) == (["bc"], 0)
+
+
 def test_deleted_results_are_made_again(finished, copy):
     shutil.rmtree(copy / "results/small/summary")
     run(copy, STUDY)

@@ -16,7 +16,7 @@ class Cleaning:
     """What would go. Nothing does before `carry_out`."""
 
     unused: dict[Path, set[str]]  # keys, by file
-    leftovers: list[Path]  # working files of environments and datasets that the study has dropped
+    leftovers: list[Path]  # working files of what the study has dropped
 
     @classmethod
     def of(cls, layout: Layout) -> "Cleaning":
@@ -25,13 +25,16 @@ class Cleaning:
         for shelf, _, run in inventory.runs():
             used[shelf].add(run.key)
         unused = defaultdict(set)
-        for shelf in map(Shelf, layout.store.glob("*/")):
+        shelves = list(map(Shelf, layout.store.glob("*/")))
+        for shelf in shelves:
             for record in shelf.records([]):
                 if record["key"] not in used[shelf]:
                     unused[record["piece"]].add(record["key"])
         names = {*layout.part_jobs, *layout.environment_jobs}
         folders = [layout.folder / "work" / name for name in ("environments", "datasets", "scores")]
-        return cls(unused, [file for folder in folders for file in folder.glob("*") if file.stem not in names])
+        leftovers = [file for folder in folders for file in folder.glob("*") if file.stem not in names]
+        finished = [shelf for shelf in shelves if used[shelf] <= set(shelf.index())]
+        return cls(unused, leftovers + [file for shelf in finished for file in shelf.folder.glob("*.checkpoint")])
 
     @property
     def runs(self) -> int:

@@ -72,8 +72,11 @@ class Workflow:
         }
         for seal in self.layout.seals.glob("*/*.json"):
             stage, name = seal.parent.name, seal.stem
-            is_dropped = name not in jobs.get(stage, [name])
-            if is_dropped or not is_intact(seal, self.signature(stage, name)):
+            if dry_run:  # which may try a study that is never run
+                holds = is_intact(seal)
+            else:
+                holds = name in jobs.get(stage, [name]) and is_intact(seal, self.signature(stage, name))
+            if not holds:
                 seal.unlink(missing_ok=True)
 
     def check(self) -> None:

@@ -22,6 +22,7 @@ PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.par
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.yaml", help="The study file.")]
+Changes = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A change, as given to `run`.")]
 
 
 @app.callback()
@@ -50,18 +51,20 @@ def run(study: StudyFile, context: typer.Context) -> None:
 @app.command()
 def status(
     study: StudyFile,
+    config: Changes = None,
     cores: Annotated[int, typer.Option(min=1, help="The cores to estimate the time for.")] = os.cpu_count() or 1,
 ) -> None:
     """Show the runs that are done, failed and left, and estimate the time."""
     from offsupport.commands.status import status
 
     with _plain_errors():
-        typer.echo(status(_layout(study), cores))
+        typer.echo(status(_layout(study, config), cores))
 
 
 @app.command()
 def verify(
     study: StudyFile,
+    config: Changes = None,
     shards: Annotated[int, typer.Option(min=1, help="How many stored shards to compute again.")] = 8,
     seed: Annotated[int | None, typer.Option(help="Fixes which shards are drawn.")] = None,
 ) -> None:
@@ -70,20 +73,24 @@ def verify(
 
     agree = True
     with _plain_errors():
-        for comparison in verify(_layout(study), shards, seed):
+        for comparison in verify(_layout(study, config), shards, seed):
             typer.echo(str(comparison))
             agree &= comparison.agrees
     raise typer.Exit(0 if agree else 1)
 
 
 @app.command()
-def clean(study: StudyFile, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False) -> None:
+def clean(
+    study: StudyFile,
+    config: Changes = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
     """Remove the stored runs that the study no longer uses, after asking."""
     from offsupport.commands.clean import Cleaning
     from offsupport.results.lock import Lock
 
     with _plain_errors():
-        layout = _layout(study)
+        layout = _layout(study, config)
         if not layout.folder.exists():
             _fail(f"There is no {layout.folder} to clean.")
         (lock := Lock(layout.folder)).acquire()
@@ -114,11 +121,22 @@ def init(
     typer.echo(f"Wrote {output}. Run it with: offsupport run {output}")
 
 
-def _layout(study: Path) -> "Layout":
-    from offsupport.study.layout import Layout
-    from offsupport.study.reading import read_study
+def _layout(path: Path, changes: list[str] | None) -> "Layout":
+    from snakemake.cli import parse_config
+    from snakemake.utils import update_config
 
-    return Layout(read_study(study))
+    from offsupport.study.checking import check
+    from offsupport.study.layout import Layout
+    from offsupport.study.reading import read_study, read_yaml
+
+    content = read_yaml(path)
+    try:
+        update_config(content, parse_config(changes))
+    except ValueError as error:
+        raise InputError(f"--config: {error}") from None
+    study = read_study(path, content)
+    check(study, path)
+    return Layout(study)
 
 
 @contextmanager

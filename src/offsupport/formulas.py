@@ -37,7 +37,8 @@ def evaluate(value: Any, names: Mapping[str, float]) -> Any:
         result = _evaluate(_parse(value), names) if isinstance(value, str) else float(value)
     except (SyntaxError, ArithmeticError, TypeError, ValueError, RecursionError) as error:
         cause = error if isinstance(error, InputError) else f"{getattr(error, 'msg', error)}."
-        raise InputError(f"cannot work out '{value}': {cause}") from None
+        hint = " In a list, quote a formula that holds a comma." if "never closed" in str(cause) else ""
+        raise InputError(f"cannot work out '{value}': {cause}{hint}") from None
     if not math.isfinite(result):
         raise InputError(f"'{value}' is not a finite number.")
     return result
@@ -47,6 +48,8 @@ def bind(definitions: Mapping[str, Any], names: Mapping[str, float]) -> dict[str
     """Add `definitions` to `names` in order, so that each may use those before it."""
     bound = dict(names)
     for name, formula in definitions.items():
+        if name == "N":
+            raise InputError("'N' is the data size, and cannot be defined.")
         bound[name] = evaluate(formula, bound)
     return bound
 

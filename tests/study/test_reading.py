@@ -71,6 +71,7 @@ def read(tmp_path, old="", new=""):
         ("0.9", "0.9, classes: {x: {weights: [[1]], values: [[1]]}}", "lake.classes.x.weights: its shape is (1, 1)"),
         ("gymnasium, id: FrozenLake-v1, discount: 0.9", "bandit, rewards: [2]", "a Bernoulli reward's mean must be"),
         ("gymnasium, id: FrozenLake-v1, discount: 0.9", "bandit, rewards: ['open(1)']", "a formula holds only"),
+        ("0.9", "0.9, let: {N: 5}", "environments.lake.let: 'N' is the data size"),
         ("[100]", "[100", "line 3: this is not valid YAML"),
         ("sizes", "seeds: 1e7\nsizes", "10,000,000 runs, and the limit is"),
     ],

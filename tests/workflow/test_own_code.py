@@ -65,6 +65,8 @@ def test_a_study_with_its_own_code_through_a_crash_a_check_and_a_clean(tmp_path)
 
     fewer = STUDY | {"seeds": 1, "algorithms": {name: STUDY["algorithms"][name] for name in ("centred", "bc")}}
     assert command("verify", "--shards", "3").output.count("identical") == 3
+    assert "12 runs done, 0 failed, 6 left" in command("status", "--config", "seeds=3").output
+    assert str(tmp_path) not in (tmp_path / "results/small/report/index.html").read_text()
     write(tmp_path, fewer)
     assert "Run it first" in command("clean", "--yes", check=False).output
     command("run")

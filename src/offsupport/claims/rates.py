@@ -70,7 +70,9 @@ def claims(results: xr.Dataset) -> Iterator[Claim]:
 
 def _told(rows: list[dict[str, Any]]) -> str:
     def slope(row: dict[str, Any]) -> str:
-        return "no slope" if np.isnan(row["slope"]) else "{slope:.3f} ({low:.3f} to {high:.3f})".format(**row)
+        if np.isnan(row["low"]):
+            return "too few runs with a loss to fit a slope"
+        return "{slope:.3f} ({low:.3f} to {high:.3f})".format(**row)
 
     return "; ".join(f"{row['algorithm']}: {slope(row)}" for row in rows) + "."
 
@@ -83,6 +85,7 @@ def _rate(
         [runs.slope(environment, label, variable) for label in labels] for labels in (algorithms, ["bc"], others)
     )
     seen = all(abs(row["slope"] + 0.5) <= TOLERANCE for row in claimed) and cloning[0]["slope"] > SLOWER
+    seen &= not np.isnan([row["low"] for row in claimed]).any()
     return _told(claimed + cloning), reproduced(seen), claimed + cloning + rest
 
 

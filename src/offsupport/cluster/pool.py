@@ -1,6 +1,7 @@
 """Running tasks on the Ray that this process is connected to."""
 
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -67,7 +68,7 @@ class Pool(Generic[Tag]):
                 cause = getattr(error, "cause", None) or error
                 out_of_memory = isinstance(cause, MemoryError) or _says_out_of_memory(cause)
                 if isinstance(error, ray.exceptions.RayTaskError) or out_of_memory or attempt == ATTEMPTS:
-                    yield tag, Failure(str(error), out_of_memory)
+                    yield tag, Failure(re.sub(r"\x1b\[\d+m", "", str(error)), out_of_memory)
                 else:
                     logging.getLogger("offsupport").info("the worker of %s was lost, so another goes on", tag)
                     self.submit(tag, task, attempt + 1)

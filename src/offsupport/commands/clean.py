@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from offsupport.commands.inventory import Inventory
+from offsupport.errors import InputError
 from offsupport.naming import digest
 from offsupport.results import bundle
 from offsupport.results.store import Shelf
@@ -21,7 +22,8 @@ class Cleaning:
     @classmethod
     def of(cls, layout: Layout) -> "Cleaning":
         inventory, used = Inventory(layout), defaultdict(set)
-        inventory.require_drawn()
+        if len(inventory.drawn) < len(layout.parts):
+            raise InputError(f"{layout.folder} was last run with other data or another --config. Run it first.")
         for shelf, _, run in inventory.runs():
             used[shelf].add(run.key)
         unused = defaultdict(set)

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import product
 
-from offsupport.errors import InputError
-from offsupport.results.cells import DatasetFile
+from threadpoolctl import threadpool_limits
+
+from offsupport.results.cells import Cell, DatasetFile, cells_in, draw_datasets
 from offsupport.results.files import is_intact
 from offsupport.results.store import Shelf
 from offsupport.study.layout import Layout, Part
 from offsupport.study.shards import Run, runs_of, shelf_of
 from offsupport.study.signatures import signature
+from offsupport.study.simulation import World
 
 
 @dataclass(frozen=True)
@@ -19,24 +22,34 @@ class Inventory:
 
     @cached_property
     def drawn(self) -> list[Part]:
-        """The parts whose stored datasets belong to the study as it is now. Only their runs have keys yet."""
+        """The parts whose stored datasets belong to the study as it is now."""
         return [
             part
             for name, part in self.layout.part_jobs.items()
             if is_intact(self.layout.seal("dataset", name), signature(self.layout, "dataset", name))
         ]
 
-    def require_drawn(self) -> None:
-        if len(self.drawn) < len(self.layout.parts):
-            raise InputError(
-                f"{self.layout.folder} lacks datasets of the study as it is now, so its runs are unknown. Run it first."
-            )
+    @cached_property
+    def begun(self) -> list[Part]:
+        """The parts that may have stored runs."""
+        return [part for part in self.layout.parts if shelf_of(self.layout, part).folder.exists()]
 
     def runs(self) -> Iterator[tuple[Shelf, str, Run]]:
-        """Each run of the drawn parts, with its shelf and its algorithm's label."""
+        """Each run of the parts begun, with its shelf and its algorithm's label."""
         study = self.layout.study
-        for part in self.drawn:
-            cells, shelf = DatasetFile(self.layout.dataset_file(part)).cells, shelf_of(self.layout, part)
+        for part in self.begun:
+            cells, shelf = self._cells(part), shelf_of(self.layout, part)
             for label, algorithm in study.variants.items():
                 for run in runs_of(study, part, cells, algorithm):
                     yield shelf, label, run
+
+    def _cells(self, part: Part) -> list[Cell]:
+        """A run is named by its data, so datasets that are not stored are drawn, in memory."""
+        if part in self.drawn:
+            return DatasetFile(self.layout.dataset_file(part)).cells
+        study = self.layout.study
+        world = World(study.root_seed, study.environments[part.environment])
+        instance, key = cache(world.instance), world.environment.instance_key
+        with threadpool_limits(1):  # as in a job
+            instances = {pair: instance(*key(*pair)) for pair in product(self.layout.seeds(part), study.sizes)}
+            return cells_in(draw_datasets(study, part, instances))

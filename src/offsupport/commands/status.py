@@ -31,7 +31,7 @@ def status(layout: Layout, cores: int) -> str:
         for length in range(4):
             seconds[kind[:length]].append(record["seconds"])
     n_states = cache(lambda name: World(study.root_seed, study.environments[name]).instance(0, study.sizes[0]).n_states)
-    for part in set(layout.parts) - set(inventory.drawn):
+    for part in set(layout.parts) - set(inventory.begun):
         for label, algorithm in study.variants.items():
             if algorithm.applies_to(part.environment, study.environments[part.environment], n_states(part.environment)):
                 left.update({(label, part.environment, size): len(layout.seeds(part)) for size in study.sizes})
@@ -49,7 +49,9 @@ def status(layout: Layout, cores: int) -> str:
     if left and seconds:
         nearest = {kind: next(seconds[kind[:n]] for n in (3, 2, 1, 0) if kind[:n] in seconds) for kind in left}
         work = sum(number * fmean(nearest[kind]) for kind, number in left.items())
-        lines.append(f"Training time left: about {_duration(work / cores)} on {cores} cores.")
+        untimed = sorted({label for label, *_ in left if (label,) not in seconds})
+        caveat = f" That is a guess for {', '.join(untimed)}, of which no run has finished." if untimed else ""
+        lines.append(f"Training time left: about {_duration(work / cores)} on {cores} cores.{caveat}")
     elif left:
         lines.append("Training time left: unknown until a run has finished.")
     return "\n".join(lines)

@@ -51,7 +51,6 @@ class Comparison:
 def verify(layout: Layout, shards: int, seed: int | None = None) -> Iterator[Comparison]:
     """Whole shards are computed, since only the same stack gives the same bits. Algorithms take turns."""
     inventory, chance = Inventory(layout), random.Random(seed)
-    inventory.require_drawn()
     index = cache(lambda shelf: shelf.index())
     pieces: dict[str, dict[tuple, dict[str, Run]]] = defaultdict(lambda: defaultdict(dict))
     for shelf, label, run in inventory.runs():

@@ -4,6 +4,7 @@ from dataclasses import MISSING, dataclass, fields
 from typing import Any
 
 from offsupport import algorithms
+from offsupport.algorithms.base import MinimaxSettings
 
 REFERENCES = {
     "Miyaguchi": "Miyaguchi. Worst-Case Offline Reinforcement Learning with Arbitrary Data Support.",
@@ -132,7 +133,7 @@ def method(name: str) -> Method:
 
 def defaults(name: str) -> dict[str, Any]:
     """A method's default settings, as they would read in JSON."""
-    settings = fields(algorithms.method(name).Settings) if name in algorithms.names() else ()
+    settings = fields(algorithms.method(name).Settings) if name in algorithms.names() else fields(MinimaxSettings)
     found = {setting.name: setting.default for setting in settings if setting.default is not MISSING}
     return {key: list(value) if isinstance(value, tuple) else value for key, value in found.items()}
 

@@ -86,7 +86,7 @@ class Contest:
         close = [self.task.algorithms[place] for place in sorted([self.leader, *self.unbeaten])]
         beaten = [name for name in self.task.algorithms if name not in close]
         if len(beaten) < len(close):
-            return f"any but {listed(beaten, 10)}" if beaten else "any"
+            return f"any but {listed(beaten, 10)}" if beaten else "undecided"
         return f"one of {listed(close, 10)}"
 
 

@@ -1,9 +1,9 @@
 """The stored environments and datasets of one part of a study."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -17,6 +17,8 @@ from offsupport.datasets.transitions import Transitions
 from offsupport.environments.mdp import MDP
 from offsupport.results import bundle
 from offsupport.study.layout import Layout, Part
+from offsupport.study.model import Study
+from offsupport.study.simulation import Simulation
 
 ROWS = [field.name for field in fields(Transitions)]
 SHARED = ("behavior", "support", "state_mass", "features")
@@ -36,6 +38,9 @@ class Cell:
     separate_digest: str | None
     behavior_digest: str
     source: int  # the position of the record that holds what `SHARED` names
+
+
+CELL_KEYS = [field.name for field in fields(Cell)]
 
 
 def array_digest(*values: Any) -> str:
@@ -93,6 +98,20 @@ class DatasetWriter:
         self.records.append(bundle.record_of(cell) | rows | prefixed | public | shared)
 
 
+def draw_datasets(study: Study, part: Part, instances: Mapping[tuple[int, int], MDP]) -> list[dict[str, Any]]:
+    """The records of a part's dataset file, given the instance of each (seed, size)."""
+    simulation, writer = Simulation.of(study, part.environment, part.dataset), DatasetWriter()
+    source_of = lru_cache(len(study.sizes))(simulation.source)
+    for (seed, size), mdp in instances.items():
+        source = source_of(mdp, *simulation.source_key(seed, size))
+        writer.add(size, seed, source, simulation.sample(source, size, seed, study.needs_separate_data))
+    return writer.records
+
+
+def cells_in(records: Iterable[Mapping[str, Any]]) -> list[Cell]:
+    return [Cell(*(record[key] for key in CELL_KEYS)) for record in records]
+
+
 class DatasetFile:
     """Reads no more of the file than is asked for."""
 
@@ -101,7 +120,7 @@ class DatasetFile:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        return [Cell(**record) for record in bundle.read(self.path, [field.name for field in fields(Cell)])]
+        return cells_in(bundle.read(self.path, CELL_KEYS))
 
     def source(self, cell: Cell) -> dict[str, Any]:
         """The `behavior`, the true `support` and `state_mass`, and the `features` behind a cell."""

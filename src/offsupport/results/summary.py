@@ -49,15 +49,25 @@ def assemble(study: Study, scores: Iterable[tuple[Part, list[dict[str, Any]]]]) 
         attrs={
             "format_version": FORMAT_VERSION,
             "offsupport_version": version("offsupport"),
-            "study": study.model_dump_json(exclude={"report", "ray"}),
+            "study": json.dumps(_without_folders(study.model_dump(mode="json", exclude={"report", "ray"}))),
             "algorithms": json.dumps({label: entry.described() for label, entry in study.variants.items()}),
         },
     )
 
 
+def _without_folders(content: Any, key: str = "") -> Any:
+    """Results are shared, so they name the study's files but not where they lie."""
+    if isinstance(content, dict):
+        return {key: _without_folders(value, key) for key, value in content.items()}
+    return Path(content).name if key in ("path", "source", "method") and isinstance(content, str) else content
+
+
 def _algorithm_coordinates(study: Study) -> dict[str, tuple[str, np.ndarray]]:
     entries = study.variants.values()
-    columns = {"family": [entry.family for entry in entries], "method": [entry.method for entry in entries]}
+    columns = {
+        "family": [entry.family for entry in entries],
+        "method": [entry.described()["method"] for entry in entries],
+    }
     for key in dict.fromkeys(key for entry in entries for key in entry.sweep):
         columns[f"sweep_{key}"] = [shown(entry.sweep[key][0]) if key in entry.sweep else "" for entry in entries]
     return {name: ("algorithm", np.array(column, dtype=object)) for name, column in columns.items()}

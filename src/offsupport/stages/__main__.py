@@ -1,7 +1,6 @@
 """Run one job of the workflow, with its messages in the job's log."""
 
 import argparse
-import json
 import logging
 import sys
 from importlib import import_module
@@ -19,7 +18,7 @@ def main() -> int:
     parser.add_argument("--name", default="study")
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--study", type=json.loads, required=True)
+    parser.add_argument("--study", type=Path, required=True)
     arguments = parser.parse_args()
 
     log, terminal = logging.getLogger("offsupport"), logging.StreamHandler()
@@ -27,13 +26,15 @@ def main() -> int:
     file = logging.FileHandler(arguments.log, "w", encoding="utf-8")
     file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     log.handlers, log.level, log.propagate = [terminal, file], logging.INFO, False
-    job = Job(Layout(Study.model_validate(arguments.study)), arguments.stage, arguments.name, arguments.threads)
     try:
+        layout = Layout(Study.model_validate_json(arguments.study.read_bytes()))
+        job = Job(layout, arguments.stage, arguments.name, arguments.threads)
         import_module(f"offsupport.stages.{arguments.stage}").run(job)
     except (InputError, OSError) as error:
         log.error("%s", error)
         return 1
     except KeyboardInterrupt:
+        log.error("Interrupted. Run the same command to resume.")
         return 130
     except Exception:
         log.exception("The stage '%s' failed.", arguments.stage)

@@ -33,12 +33,13 @@ class Algorithm:
     family: str = ""  # the entry's label
 
     def described(self) -> dict[str, Any]:
-        return {"method": self.method, **asdict(self.settings)}
+        """For the results, which are shared, and so name a file without its folder."""
+        return {"method": Path(self.method).name, **asdict(self.settings)}
 
     def written(self) -> dict[str, Any]:
         """As a study file has it."""
         fixed = {key: value for key, value in self.described().items() if key not in self.sweep}
-        return fixed | {"environments": self.environments, "sweep": self.sweep}
+        return fixed | {"method": self.method, "environments": self.environments, "sweep": self.sweep}
 
     def points(self, label: str) -> dict[str, "Algorithm"]:
         """The sweep's points by label, each with a sweep of its own one value."""

@@ -198,6 +198,8 @@ class Python(BaseEnvironment):
     def load(self, rng: Generator, names: Mapping[str, float]) -> MDP:
         from offsupport.environments import npz
 
+        if not hasattr(plugins.load(self.source), self.function):
+            raise InputError(f"function: {self.source} defines no '{self.function}'.")
         try:
             arrays = getattr(plugins.load(self.source), self.function)(rng, **self.options)
             return npz.from_checked(npz.as_numbers(arrays), self.discount)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from offsupport.errors import InputError
-from offsupport.results.files import is_intact, remove
+from offsupport.naming import digest
+from offsupport.results.files import is_intact, remove, replacing
 from offsupport.results.lock import Lock
 from offsupport.study.layout import Layout
 from offsupport.study.reading import read_study
@@ -17,7 +18,7 @@ from offsupport.study.signatures import signature
 
 @dataclass(frozen=True)
 class Command:
-    """How to start a stage. It holds the whole study, and is no plain string so that Snakemake does not track it."""
+    """How to start a stage. It changes with any part of the study, and is no string so that Snakemake ignores it."""
 
     line: str
 
@@ -30,7 +31,9 @@ class Workflow:
         self.path = path
         self.study = read_study(path, config)
         self.layout = Layout(self.study)
-        arguments = [sys.executable, "-P", "-m", "offsupport.stages", "--study", self.study.model_dump_json()]
+        # Named by content, so that a queued job never runs with a study that was edited meanwhile.
+        self.resolved = self.layout.folder / "work" / f"study.{digest(self.study.model_dump_json())[:12]}.json"
+        arguments = [sys.executable, "-P", "-m", "offsupport.stages", "--study", str(self.resolved)]
         self.command = Command(shlex.join(arguments))
         self.lock = Lock(self.layout.folder)
 
@@ -88,6 +91,8 @@ class Workflow:
         """Before the first job: try the study's environments and files, and clear what a killed run left half done."""
         self.check()
         self.lock.acquire()
-        for draft in list(self.layout.folder.rglob(".*.draft")):
+        for draft in list(self.layout.folder.rglob(".*.draft")) + list(self.resolved.parent.glob("study.*.json")):
             remove(draft)
+        with replacing(self.resolved) as draft:
+            draft.write_text(self.study.model_dump_json(indent=1), encoding="utf-8")
         os.environ.setdefault("OFFSUPPORT_COMMAND", shlex.join(["snakemake", *sys.argv[1:]]))  # for the provenance

@@ -3,6 +3,7 @@
 name: functions
 seeds: 5
 sizes: [3000, 30000]
+report: {title: 'Tables, linear functions and MLPs'}
 
 environments:
   frozen-lake: {kind: gymnasium, id: FrozenLake8x8-v1, discount: 0.99}

@@ -4,6 +4,7 @@ name: papers
 seeds: 500
 sizes: [1e4, 1e5, 1e6, 1e7, 1e8]
 claims: true
+report: {title: The claims of WMRL and CORAL}
 quantities: [concentrability, utc, wltc, sltc, action_gap, validity, bounds]
 
 environments:

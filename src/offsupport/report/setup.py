@@ -1,7 +1,6 @@
 """The set-up of a study, and what is needed to reproduce it."""
 
 from collections import defaultdict
-from pathlib import PurePath
 from typing import Any
 
 from offsupport.report import methods
@@ -43,10 +42,8 @@ def _design(view: View) -> str:
     return text
 
 
-def _without_folders(entry: dict[str, Any], *dropped: str) -> dict[str, Any]:
-    """A report is passed on, and the folders of its author's machine are no part of it."""
-    kept = {key: value for key, value in entry.items() if key not in dropped}
-    return kept | ({"path": PurePath(kept["path"]).name} if kept.get("path") else {})
+def _without(entry: dict[str, Any], *dropped: str) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if key not in dropped}
 
 
 def _environments(view: View) -> Table:
@@ -55,7 +52,7 @@ def _environments(view: View) -> Table:
         entry = view.described("environment", name)
         kind = KINDS.get(entry.get("kind", ""), f"Of kind {entry.get('kind', 'unknown')}")
         classes = {"classes": list(entry["classes"])} if entry.get("classes") else {}
-        details = settings(_without_folders(entry, "kind", "discount") | classes)
+        details = settings(_without(entry, "kind", "discount") | classes)
         discount = f"{entry['discount']:g}" if "discount" in entry else DASH
         rows.append(Row([name, discount, f"{kind}; {details}" if details else kind]))
     return Table("environments", "The environments.", ["Environment", "Discount", "Description"], rows, "lrp")
@@ -66,7 +63,7 @@ def _datasets(view: View) -> Table:
     for name in view.used("dataset"):
         entry = view.described("dataset", name)
         behavior = entry.get("behavior") or {}
-        details = settings(_without_folders(behavior, "kind"))
+        details = settings(_without(behavior, "kind"))
         policy = behavior.get("kind", DASH) + (f" ({details})" if details else "")
         shares = {"pairs": entry.get("hide_actions"), "states": entry.get("hide_states")}
         hidden = listed([f"{100 * part:g}% of {what}" for what, part in shares.items() if part]) or "nothing"

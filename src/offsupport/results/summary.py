@@ -22,8 +22,8 @@ CHUNK = 4_000_000  # entries; few files, since clusters count them
 
 def assemble(study: Study, scores: Iterable[tuple[Part, list[dict[str, Any]]]]) -> xr.Dataset:
     """Lay the scored runs out on the study's grid. A combination that does not apply is `skipped`."""
-    labels: tuple[Iterable[object], ...]
-    labels = (study.environments, study.datasets, study.sizes, study.variants, range(study.seeds))
+    labels: list[Any]
+    labels = [study.environments, study.datasets, study.sizes, study.variants, range(study.seeds)]
     # Labels are objects, as zarr has no stable type for NumPy's fixed-width strings.
     axes = {
         name: pd.Index(list(values), dtype=np.int64 if name in ("size", "seed") else object)
